@@ -1,0 +1,1 @@
+"""File -> table -> audit -> folds -> the arrays that every library gets."""

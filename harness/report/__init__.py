@@ -1,0 +1,1 @@
+"""Findings -> figures, HTML and the terminal summary."""

@@ -1,0 +1,1 @@
+"""Suite -> plan of cells -> workers -> store."""

@@ -1,0 +1,1 @@
+"""What is measured: suite files, bundled tables and the asv benchmarks."""
