@@ -1,0 +1,46 @@
+"""The Huber loss as a callback, for libraries that have no true Huber of their own."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from harness.adapters.job import Job
+
+CAVEAT = "Huber is a Python objective, and its leaves take a gradient step, not the minimiser"
+
+
+def huber_objective(alpha: float, delta: float | None) -> Callable:
+    """Huber's gradient, with `delta` fixed or else the `alpha` quantile of the residuals."""
+
+    def objective(raw: np.ndarray, data: Any) -> tuple[np.ndarray, np.ndarray]:
+        weight = data.get_weight()
+        if weight is not None and len(weight) == 0:
+            weight = None
+        excess = raw - data.get_label()
+        size = np.abs(excess)
+        limit = delta or np.quantile(size, alpha, weights=weight, method="inverted_cdf")
+        limit = max(limit, 1e-6 * size.mean(), 1e-30)
+        # Dividing by the mean curvature keeps a small delta from stalling the fit.
+        curvature = np.average(limit / np.maximum(size, limit), weights=weight)
+        hessian = np.ones_like(excess) if weight is None else weight
+        return hessian * np.clip(excess, -limit, limit) / curvature, hessian
+
+    return objective
+
+
+def objective_for(job: Job) -> Callable:
+    return huber_objective(job.spec.huber_alpha, job.huber_delta)
+
+
+def objective_source(job: Job) -> tuple[tuple[str, ...], str]:
+    """The import lines and the statements that leave `objective`, for a snippet."""
+    imports = (
+        "from collections.abc import Callable",
+        "from typing import Any",
+        "",
+        "import numpy as np",
+    )
+    made = f"objective = huber_objective({job.spec.huber_alpha!r}, {job.huber_delta!r})"
+    return imports, f"\n{inspect.getsource(huber_objective)}\n\n{made}\n"
