@@ -4,10 +4,13 @@ The harness calls the public methods. An adapter implements the hooks below them
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import metadata
+from itertools import accumulate, pairwise
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,8 @@ from harness.errors import InputError
 from harness.spec import Fidelity, Spec
 
 WARM_UP_ROWS = 256
+
+Reuse = Callable[[Callable[[], Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Adapter(ABC):
         return Translation(self.parameters(job), fidelity)
 
     def warm_up(self, spec: Spec, problem: Problem, like: Rows | None = None) -> None:
-        """Pay for imports and compiling on a tiny table, typed and weighted as `like` is."""
+        """Pay for imports and compiling, on a tiny table with the types and gaps of `like`."""
         n_rows = max(WARM_UP_ROWS, 2 * problem.n_classes)
         n_columns = max((3, *problem.categorical)) + 1
         X = np.random.default_rng(0).integers(8, size=(n_rows, n_columns))
@@ -83,6 +88,8 @@ class Adapter(ABC):
         else:
             weight = None if like.weight is None else np.linspace(0.5, 1.5, n_rows)
             rows = Rows(X.astype(like.X.dtype), y.astype(like.y.dtype), weight)
+            if Job(spec, problem, like).has_missing():
+                rows.X[::7] = np.nan
         spec = replace(spec, rounds=2, min_leaf=min(spec.min_leaf, 20))
         if not self._refusal(_job(spec, problem, rows)):
             model = self.fit(spec, problem, rows)
@@ -90,14 +97,16 @@ class Adapter(ABC):
             list(self.staged(model, rows.X, [1, 2]))
 
     def fit(self, spec: Spec, problem: Problem, rows: Rows, cache: dict | None = None) -> Model:
-        """Fit from arrays. Fits that pass the same `cache` and `rows` share their binned data."""
+        """Fit from arrays. Fits that pass the same `cache` and `rows` share their binned data.
+
+        The binning time that a fit was spared is added to `cache["reused_seconds"]`.
+        """
         job = _job(spec, problem, rows)
         if reason := self._refusal(job):
             raise InputError(f"{self.name} cannot fit this spec: {reason}.")
         key = (self.name, id(rows), problem, spec.native, spec.loss, spec.bins, spec.seed)
-        # The entry holds `rows`, so that their id cannot pass to other rows.
-        shared = {} if cache is None else cache.setdefault(key, {"rows": rows})
-        return Model(self.train(job, shared), problem.scale if spec.native else TargetScale())
+        reuse = partial(_reuse, {} if cache is None else cache, key, rows)
+        return Model(self.train(job, reuse), problem.scale if spec.native else TargetScale())
 
     def predict(self, model: Model, X: np.ndarray) -> np.ndarray:
         """Raw scores, (n,) or (n, classes): the scaled target, the log mean or logits."""
@@ -146,6 +155,8 @@ class Adapter(ABC):
     def _refusal(self, job: Job) -> str | None:
         if (job.spec.loss == "log_loss") == (job.problem.task == "regression"):
             return f"{job.spec.loss} is not a loss for a {job.problem.task} target"
+        if job.problem.task != "regression" and not job.class_shares().all():
+            return "a class has no training rows"
         return self.refusal(job)
 
     @abstractmethod
@@ -153,8 +164,8 @@ class Adapter(ABC):
         """The library's own parameters. With `job.spec.native`, only eta, depth, rounds, loss."""
 
     @abstractmethod
-    def train(self, job: Job, shared: dict[str, Any]) -> Any:
-        """Return the fitted booster. Binned data may be kept in `shared` for the next fit."""
+    def train(self, job: Job, reuse: Reuse) -> Any:
+        """Return the fitted booster. `reuse(build)` gives binned data, built once a fold."""
 
     @abstractmethod
     def raw_scores(self, booster: Any, X: np.ndarray) -> np.ndarray:
@@ -196,6 +207,25 @@ def pick_stages(every_round: Iterable[np.ndarray], stops: list[int]) -> Iterator
     """Keep the scores after each of `stops` from a generator that yields after every round."""
     wanted = set(stops)
     return (raw for count, raw in enumerate(every_round, start=1) if count in wanted)
+
+
+def sum_stages(
+    score_rounds: Callable[[int, int], np.ndarray], stops: list[int]
+) -> Iterator[np.ndarray]:
+    """Stages from a function that scores only the rounds from `begin` up to `end`."""
+    return accumulate(score_rounds(begin, end) for begin, end in pairwise([0, *stops]))
+
+
+def _reuse(cache: dict, key: tuple, rows: Rows, build: Callable[[], Any]) -> Any:
+    if key in cache:
+        data, seconds, _ = cache[key]
+        cache["reused_seconds"] = cache.get("reused_seconds", 0.0) + seconds
+        return data
+    started = perf_counter()
+    data = build()
+    # The entry holds `rows`, so that their id in the key cannot pass to other rows.
+    cache[key] = (data, perf_counter() - started, rows)
+    return data
 
 
 def _job(spec: Spec, problem: Problem, rows: Rows) -> Job:

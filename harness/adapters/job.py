@@ -8,8 +8,6 @@ import numpy as np
 from harness.data.arrays import Problem, Rows, TargetScale
 from harness.spec import Spec
 
-LEAF_SEARCH_LOSSES = ("absolute_error", "quantile", "huber")
-
 
 @dataclass(frozen=True)
 class Job:
@@ -55,6 +53,13 @@ class Job:
     def huber_delta(self) -> float | None:
         delta = self.spec.huber_delta
         return None if delta is None else delta / self.problem.scale.spread
+
+    def mean(self) -> float:
+        return float(np.average(self.rows.y, weights=self.rows.weight))
+
+    def class_shares(self) -> np.ndarray:
+        totals = np.bincount(self.rows.y.astype(int), self.rows.weight, self.problem.n_classes)
+        return totals / totals.sum()
 
     def median(self) -> float:
         """The weighted median of the target."""

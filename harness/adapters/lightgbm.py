@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,12 @@ import lightgbm as lgb
 import numpy as np
 
 from harness.adapters import huber
-from harness.adapters.base import Adapter, Model
+from harness.adapters.base import Adapter, Model, Reuse, sum_stages
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, call, construct
 
 MAX_LEAVES = 131_072
+COLUMN_WISE_FROM = 20
 OBJECTIVES = {
     "squared_error": "l2",
     "absolute_error": "l1",
@@ -70,34 +70,37 @@ class LightGBMAdapter(Adapter):
     def uses_python_objective(self, job: Job) -> bool:
         return job.spec.loss == "huber" and not job.spec.native
 
-    def train(self, job: Job, shared: dict[str, Any]) -> Fitted:
+    def train(self, job: Job, reuse: Reuse) -> Fitted:
         rows, params, start = job.rows, self.parameters(job), 0.0
         init_score = None
         if self.uses_python_objective(job):
             params["objective"], start = huber.objective_for(job), job.median()
             init_score = np.full(len(rows.y), start)
-        if "data" not in shared:
-            shared["data"] = lgb.Dataset(
+        data = reuse(
+            lambda: lgb.Dataset(
                 rows.X,
                 rows.y,
                 weight=rows.weight,
                 init_score=init_score,
                 categorical_feature=list(job.problem.categorical) or "auto",
-            )
+                params=self.parameters(job),
+            ).construct()
+        )
         # Without keep_training_booster, the model is printed to text and parsed back.
-        trees = lgb.train(params, shared["data"], job.spec.rounds, keep_training_booster=True)
+        trees = lgb.train(params, data, job.spec.rounds, keep_training_booster=True)
         return Fitted(trees, start, job.spec.threads)
 
     def raw_scores(self, booster: Fitted, X: np.ndarray) -> np.ndarray:
         return next(self.raw_stages(booster, X, [self.n_rounds(booster)]))
 
     def raw_stages(self, booster: Fitted, X: np.ndarray, stops: list[int]) -> Iterator[np.ndarray]:
-        total: Any = booster.start
-        for begin, end in pairwise([0, *stops]):
-            total = total + booster.trees.predict(
+        def score_rounds(begin: int, end: int) -> np.ndarray:
+            scores: Any = booster.trees.predict(
                 X, begin, end - begin, raw_score=True, num_threads=booster.threads
             )
-            yield total
+            return scores + booster.start if begin == 0 else scores
+
+        return sum_stages(score_rounds, stops)
 
     def n_rounds(self, booster: Fitted) -> int:
         return booster.trees.current_iteration()
@@ -157,8 +160,8 @@ def _matched(job: Job) -> dict[str, Any]:
         "min_data_in_bin": 1,
         "feature_pre_filter": False,
         "feature_fraction": spec.colsample,
-        "force_row_wise": True,
-        "deterministic": True,
+        # Naming the layout spares the trial of both that LightGBM would otherwise run.
+        "force_col_wise" if job.rows.X.shape[1] >= COLUMN_WISE_FROM else "force_row_wise": True,
     }
     if spec.subsample < 1:
         params |= {"bagging_fraction": spec.subsample, "bagging_freq": 1}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import ours
-from harness.adapters.base import Adapter, Model
+from harness.adapters.base import Adapter, Model, Reuse
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, construct, estimator_recipe
 
@@ -50,7 +50,7 @@ class OursAdapter(Adapter):
             return f"takes at most {MAX_BINS} bins"
         return None
 
-    def train(self, job: Job, shared: dict[str, Any]) -> Any:
+    def train(self, job: Job, reuse: Reuse) -> Any:
         estimator = _estimator_class(job)(**self.parameters(job))
         return estimator.fit(job.rows.X, job.rows.y, sample_weight=job.rows.weight)
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 
-from harness.adapters.base import Adapter, Model, pick_stages
+from harness.adapters.base import Adapter, Model, Reuse, pick_stages
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, construct, estimator_recipe
 
@@ -68,7 +68,7 @@ class SklearnAdapter(Adapter):
         if spec.colsample < 1:
             yield "samples columns for each split, not each tree"
 
-    def train(self, job: Job, shared: dict[str, Any]) -> Fitted:
+    def train(self, job: Job, reuse: Reuse) -> Fitted:
         rows = job.rows
         imputer = SimpleImputer(**IMPUTER).fit(rows.X) if job.has_missing() else None
         fitted = Fitted(_estimator_class(job)(**self.parameters(job)), imputer)

@@ -11,7 +11,7 @@ from sklearn._loss.loss import HuberLoss
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
-from harness.adapters.base import Adapter, pick_stages
+from harness.adapters.base import Adapter, Reuse, pick_stages
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, construct, estimator_recipe
 
@@ -101,7 +101,7 @@ class SklearnHistAdapter(Adapter):
     def uses_python_objective(self, job: Job) -> bool:
         return job.spec.loss == "huber"
 
-    def train(self, job: Job, shared: dict[str, Any]) -> Fitted:
+    def train(self, job: Job, reuse: Reuse) -> Fitted:
         params = self.parameters(job)
         if job.spec.loss == "huber":
             params["loss"] = Huber(job.spec.huber_alpha, job.huber_delta)

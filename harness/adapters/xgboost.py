@@ -9,10 +9,13 @@ import numpy as np
 import xgboost as xgb
 
 from harness.adapters import huber
-from harness.adapters.base import Adapter, Model
+from harness.adapters.base import Adapter, Model, Reuse
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, call, construct
 
+VERSION = tuple(int(part) for part in xgb.__version__.split(".")[:2])
+SMOOTHS_ROBUST_LOSSES = (3, 4)
+BOUNDS_NEWTON_STEPS = (3, 5)
 OBJECTIVES = {
     "squared_error": "reg:squarederror",
     "absolute_error": "reg:absoluteerror",
@@ -50,10 +53,12 @@ class XGBoostAdapter(Adapter):
         loss = job.spec.loss
         if job.spec.min_leaf > 1 and not job.hessian_counts_rows:
             yield "has no row minimum, so min_leaf becomes the hessian of that many average rows"
+        if (job.multiclass or loss == "poisson") and VERSION >= BOUNDS_NEWTON_STEPS:
+            yield "replaces the hessian with a curvature that bounds each step"
         if loss == "huber":
             yield huber.CAVEAT
         if loss in ("absolute_error", "quantile"):
-            if smooths_robust_losses():
+            if VERSION >= SMOOTHS_ROBUST_LOSSES:
                 yield f"fits a smooth approximation of {loss}, with no leaf search"
             else:
                 yield "has its own rule for a leaf's quantile and for a zero residual"
@@ -61,14 +66,13 @@ class XGBoostAdapter(Adapter):
     def uses_python_objective(self, job: Job) -> bool:
         return job.spec.loss == "huber" and not job.spec.native
 
-    def train(self, job: Job, shared: dict[str, Any]) -> xgb.Booster:
+    def train(self, job: Job, reuse: Reuse) -> xgb.Booster:
         rows = job.rows
-        if "data" not in shared:
-            shared["data"] = xgb.QuantileDMatrix(
-                rows.X, rows.y, weight=rows.weight, **_data_options(job)
-            )
+        data = reuse(
+            lambda: xgb.QuantileDMatrix(rows.X, rows.y, weight=rows.weight, **_data_options(job))
+        )
         objective = huber.objective_for(job) if self.uses_python_objective(job) else None
-        return xgb.train(self.parameters(job), shared["data"], job.spec.rounds, obj=objective)
+        return xgb.train(self.parameters(job), data, job.spec.rounds, obj=objective)
 
     def raw_scores(self, booster: xgb.Booster, X: np.ndarray) -> np.ndarray:
         return booster.inplace_predict(X, predict_type="margin")
@@ -119,15 +123,9 @@ class XGBoostAdapter(Adapter):
         return Recipe((*imports, "import xgboost as xgb"), fit, "model.inplace_predict(X_test)")
 
 
-def smooths_robust_losses() -> bool:
-    """From 3.4, absolute and quantile loss are smoothed and their leaves are no longer refitted."""
-    major, minor = map(int, xgb.__version__.split(".")[:2])
-    return (major, minor) >= (3, 4)
-
-
 def _matched(job: Job) -> dict[str, Any]:
     spec = job.spec
-    # XGBoost doubles the softmax hessian.
+    # XGBoost doubles the softmax hessian; the curvature of 3.5 has the same mean.
     factor = 2 if job.multiclass else 1
     params: dict[str, Any] = {
         "eta": spec.eta * factor,
@@ -148,16 +146,16 @@ def _matched(job: Job) -> dict[str, Any]:
 
 def _min_hessian(job: Job) -> float:
     """The hessian limit that stands in for both `min_hessian` and `min_leaf`."""
-    spec, rows = job.spec, job.rows
+    spec = job.spec
     if job.hessian_counts_rows:
         return job.min_rows
     if spec.min_leaf == 1:
         return spec.min_hessian
     if spec.loss == "log_loss":
-        shares = np.bincount(rows.y.astype(int), rows.weight) / len(rows.y)
+        shares = job.class_shares()
         first_hessian = np.mean(shares * (1 - shares))
     else:
-        first_hessian = np.average(rows.y, weights=rows.weight) if spec.loss == "poisson" else 1
+        first_hessian = job.mean() if spec.loss == "poisson" else 1
     return max(spec.min_hessian, float(spec.min_leaf * first_hessian))
 
 
