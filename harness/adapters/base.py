@@ -22,6 +22,7 @@ from harness.errors import InputError
 from harness.spec import Fidelity, Spec
 
 WARM_UP_ROWS = 256
+DEEPEST_WITHOUT_TIES = 3
 
 Reuse = Callable[[Callable[[], Any]], Any]
 
@@ -240,5 +241,7 @@ def _shared_caveats(job: Job) -> Iterator[str]:
         yield "draws its own random samples"
     if job.problem.categorical:
         yield "has its own rule for categorical splits"
+    if job.spec.loss not in ("squared_error", "huber") and job.spec.depth > DEEPEST_WITHOUT_TIES:
+        yield "breaks ties in its own way, and this loss ties often in small nodes"
     if job.needs_bin_edges():
         yield f"picks its own thresholds in columns of {job.spec.bins} or more values"

@@ -15,7 +15,6 @@ from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, call, construct
 
 MAX_DEPTH = 16
-HUBER_LEAF_STEPS = 10
 PREDICTION_TYPES = {"poisson": "Exponent", "log_loss": "Probability"}
 
 
@@ -83,7 +82,7 @@ class CatBoostAdapter(Adapter):
         if spec.loss in ("absolute_error", "quantile"):
             yield "has its own rule for a leaf's quantile and for a zero residual"
         if spec.loss == "huber":
-            yield f"Huber leaves take {HUBER_LEAF_STEPS} gradient steps, not the minimiser"
+            yield "Huber leaves take one gradient step, which is slow when delta is small"
         if spec.loss == "huber" and spec.huber_delta is None:
             yield "Huber's delta is set once, from the first round's residuals"
         if spec.colsample < 1:
@@ -167,6 +166,7 @@ def _loss_function(job: Job) -> str:
 
 def _matched(job: Job) -> dict[str, Any]:
     spec = job.spec
+    # Newton steps diverge on Huber, whose hessian is 0 outside delta.
     leaf_method = {"absolute_error": "Exact", "quantile": "Exact", "huber": "Gradient"}
     params: dict[str, Any] = {
         "grow_policy": "Depthwise",
@@ -174,7 +174,7 @@ def _matched(job: Job) -> dict[str, Any]:
         "random_strength": 0,
         "boosting_type": "Plain",
         "leaf_estimation_method": leaf_method.get(spec.loss, "Newton"),
-        "leaf_estimation_iterations": HUBER_LEAF_STEPS if spec.loss == "huber" else 1,
+        "leaf_estimation_iterations": 1,
         "l2_leaf_reg": spec.l2,
         "min_data_in_leaf": 1 if job.min_rows == 1 else 2 * job.min_rows,
         "border_count": spec.bins - 1,

@@ -20,12 +20,12 @@ def huber_objective(alpha: float, delta: float | None) -> Callable:
             weight = None
         excess = raw - data.get_label()
         size = np.abs(excess)
-        limit = delta or np.quantile(size, alpha, weights=weight, method="inverted_cdf")
-        limit = max(limit, 1e-6 * size.mean(), 1e-30)
-        # Dividing by the mean curvature keeps a small delta from stalling the fit.
-        curvature = np.average(limit / np.maximum(size, limit), weights=weight)
+        typical, limit = np.quantile(size, [0.5, alpha], weights=weight, method="inverted_cdf")
+        limit = max(delta or limit, 1e-30)
+        # A small delta would stall the fit. This is about one over the loss's mean curvature.
+        step = max(1.0, 2 * typical / limit)
         hessian = np.ones_like(excess) if weight is None else weight
-        return hessian * np.clip(excess, -limit, limit) / curvature, hessian
+        return hessian * np.clip(excess, -limit, limit) * step, hessian
 
     return objective
 
