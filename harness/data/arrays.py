@@ -8,8 +8,28 @@ from harness.spec import Task
 
 
 @dataclass(frozen=True)
+class Rule:
+    """How one feature is made from one column. It is plain data, so JSON can hold it.
+
+    A category is looked up in `levels`; `part` picks a calendar field, or the sine or cosine over
+    `period`. The result becomes `(value - origin) / scale`, and `fill` stands in for what is
+    missing or unseen, unless it is None.
+    """
+
+    name: str
+    column: str
+    kind: str = "numeric"
+    part: str | None = None
+    period: float | None = None
+    levels: dict[str, float] | None = None
+    origin: float = 0.0
+    scale: float = 1.0
+    fill: float | None = None
+
+
+@dataclass(frozen=True)
 class Rows:
-    """C-ordered features (NaN for missing), a scaled target or class codes, weights of mean 1."""
+    """C-ordered float32 features with NaN, a scaled target or class codes, weights of mean 1."""
 
     X: np.ndarray
     y: np.ndarray
@@ -49,3 +69,4 @@ class Fold:
     feature_names: tuple[str, ...]
     test_time: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()
