@@ -46,9 +46,7 @@ def test_asv_discovers_every_benchmark_and_runs_it_once(asv_run, tmp_path):
     assert sum(map(len, values.values())) == len(all_benchmarks())
     if sys.platform != "linux":
         del values["memory.track_fit_peak"]
-    skipped = [name for name, each in values.items() for value in each if math.isnan(value)]
-    # HistGradientBoosting has no Huber loss.
-    assert skipped == ["quality.track_mae_under_outliers"]
+    assert [name for name, each in values.items() if any(map(math.isnan, each))] == []
     assert all(0.2 < rmse < 1 for rmse in values["quality.track_test_rmse"])
 
 
