@@ -16,8 +16,12 @@ class Finding:
 
 @dataclass(frozen=True)
 class Table:
-    """Uniquely named columns, each numeric (NaN for missing), `category` or naive `datetime64`."""
+    """Uniquely named columns, each numeric (NaN for missing), `category` or naive `datetime64`.
+
+    `notes` say how the file was read, such as its encoding. They describe its form, not its data.
+    """
 
     name: str
     frame: pd.DataFrame
     findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
