@@ -1,0 +1,11 @@
+"""The command that reads and audits a table. It imports nothing that fits or draws."""
+
+from typing import Any
+
+from harness.api.inputs import Data, Target, load_dataset
+from harness.data.dataset import describe
+
+
+def inspect(data: Data, target: Target | None = None, **table_options: Any) -> dict[str, Any]:
+    """Read and audit a table without fitting. The result is what `inspect --json` prints."""
+    return describe(load_dataset(data, target, table_options))

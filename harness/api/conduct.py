@@ -1,0 +1,77 @@
+"""Take a plan through to its report."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import Field
+
+from harness.analysis.wording import printable
+from harness.api.announce import plain_console, print_plan
+from harness.api.finished import Run
+from harness.api.inputs import run_folder
+from harness.data.dataset import Dataset
+from harness.data.splits import make_splits
+from harness.report.page import write_report
+from harness.report.terminal import print_summary
+from harness.run import studies
+from harness.run.cell import Plan
+from harness.run.execute import open_run
+from harness.run.stored import load_run
+from harness.run.suite import MAX_THREADS, Positive, Section
+
+# These recommend settings, so each library's best is timed to settle ties.
+_KINDS_WITH_A_WINNER = ("compare", "eta-depth", "classification")
+
+
+class Pool(Section):
+    """Where the cells run. None of it changes a result."""
+
+    workers: int | None = Field(None, ge=1, le=MAX_THREADS)
+    scheduler: str | None = None
+    cell_timeout: Positive | None = None
+
+
+def conduct(
+    plan: Plan,
+    datasets: Mapping[str, Dataset],
+    out: str | Path | None,
+    pool: Pool,
+    quiet: bool,
+    side_studies: bool = False,
+) -> Run:
+    """Print the plan, run it and what follows from its results, and write the report."""
+    # A table that cannot be split is refused before a folder is made for it.
+    for dataset in datasets.values():
+        make_splits(dataset, plan.folds, plan.seed)
+    folder = run_folder(out, next(iter(datasets)) if side_studies else plan.name)
+    console = plain_console(quiet)
+    print_plan(plan, datasets, folder, console)
+    options = pool.model_dump(exclude_none=True)
+    try:
+        with open_run(folder, plan, datasets, progress=not quiet, **options) as run:
+            run.execute(plan.cells)
+            best = studies.winners(run.stored().results)
+            if side_studies:
+                run.execute(studies.side_studies(plan, *datasets.values(), best=best))
+            timings = list(plan.timings)
+            if not timings and plan.kind in _KINDS_WITH_A_WINNER:
+                timings = studies.winner_timings(plan, datasets, best)
+            run.time(timings)
+            run.attach("snippets", studies.snippets(plan, datasets, best))
+    except KeyboardInterrupt:
+        hint = f"Interrupted. To resume, repeat the command with --out {folder}"
+        console.print(printable(hint), soft_wrap=True)
+        raise
+    return present(folder, quiet, rebuild=False)
+
+
+def present(folder: Path, quiet: bool, rebuild: bool) -> Run:
+    """Print the summary of a finished run, and write its report unless that is up to date."""
+    run = Run(folder, load_run(folder))
+    measured = max(file.stat().st_mtime for file in [folder / "run.json", *folder.glob("*.csv")])
+    if rebuild or not run.report.is_file() or run.report.stat().st_mtime < measured:
+        write_report(run.stored, folder)
+    console = plain_console(quiet)
+    print_summary(run.stored, console)
+    console.print(printable(f"Report: {run.report}"), soft_wrap=True)
+    return run

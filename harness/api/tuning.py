@@ -1,0 +1,32 @@
+"""The command that searches for one best model."""
+
+from pathlib import Path
+from typing import Any
+
+from harness.api.announce import plain_console, print_dataset
+from harness.api.inputs import Data, Target, load_dataset, run_folder
+from harness.run import tune as tuner
+from harness.run.tune_summary import print_tuning
+
+
+def tune(
+    data: Data,
+    target: Target | None = None,
+    *,
+    budget: float = 60.0,
+    library: str = "ours",
+    loss: str | None = None,
+    threads: int | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    quiet: bool = False,
+    **table_options: Any,
+) -> dict[str, Any]:
+    """Search for the best settings within `budget` seconds. Returns the content of best.json."""
+    dataset = load_dataset(data, target, table_options)
+    console = plain_console(quiet)
+    print_dataset(dataset, console)
+    folder = run_folder(out, f"tune-{dataset.name}")
+    summary = tuner.tune(dataset, budget, folder, library, seed or 0, threads, loss)
+    print_tuning(summary, console)
+    return summary

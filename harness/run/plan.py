@@ -1,0 +1,108 @@
+"""The plan of `compare`: the richest grid that the table's shape affords."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from harness.data.dataset import Dataset
+from harness.errors import InputError
+from harness.run import plan_cost
+from harness.run.cell import Cell, Plan
+from harness.run.plan_cost import SLOW_LIBRARY, Shape, total_seconds
+from harness.run.plan_sweep import Work, expand, libraries_of
+from harness.run.studies import study_note
+from harness.run.suite import Suite
+
+
+class Size(NamedTuple):
+    folds: int
+    eta: list[float]
+    depth: list[int]
+    horizon: float
+
+
+# Folds go last, because with few of them every difference is a tie.
+SIZES = (
+    Size(5, [0.03, 0.1, 0.3], [1, 3, 6, 10], 60),
+    Size(5, [0.05, 0.1, 0.3], [1, 3, 6, 10], 50),
+    Size(5, [0.05, 0.1, 0.3], [1, 3, 6, 10], 36),
+    Size(5, [0.1, 0.2, 0.4], [1, 3, 6, 10], 36),
+    Size(5, [0.1, 0.2, 0.4], [1, 3, 6, 9], 30),
+    Size(5, [0.1, 0.3], [1, 3, 6, 8], 30),
+    Size(5, [0.1, 0.3], [1, 3, 6], 24),
+    Size(5, [0.2, 0.4], [1, 3, 6], 24),
+    Size(3, [0.2, 0.4], [1, 3, 6], 24),
+    Size(3, [0.25, 0.5], [3, 6], 20),
+)
+
+
+def plan_compare(request: Suite, dataset: Dataset) -> Plan:
+    """Fill in what the one sweep of `request` leaves open. What it gives always runs in full."""
+    (sweep,) = request.sweep
+    datasets, shapes = {dataset.name: dataset}, {dataset.name: Shape.of(dataset)}
+    may_thin = not (sweep.eta or sweep.depth) and len(libraries_of(request)) > 1
+    for size in SIZES:
+        grid = {"eta": sweep.eta or size.eta, "depth": sweep.depth or size.depth}
+        suite = request.model_copy(
+            update={
+                "folds": request.folds if "folds" in request.model_fields_set else size.folds,
+                "sweep": [sweep.model_copy(update={**grid, "horizon": size.horizon})],
+            }
+        )
+        work = expand(suite, datasets)
+        counted = [cell for cell in work.cells if not (may_thin and cell.library == SLOW_LIBRARY)]
+        if total_seconds(counted, shapes) <= plan_cost.GRID_SECONDS:
+            break
+    if work.notes:
+        raise InputError(work.notes[0].removeprefix("Left out on "))
+    if may_thin:
+        # What the grid leaves of its budget goes to the slow library: all of it, on a small table.
+        spare = max(0.0, plan_cost.GRID_SECONDS - total_seconds(counted, shapes))
+        budget = plan_cost.SLOW_LIBRARY_SECONDS + spare / 2
+        work = thin_slow_library(work, shapes, budget, keep_one=bool(request.libraries))
+    notes = (*work.notes, study_note(libraries_of(request)))
+    question = f"Which library, eta and depth best predict {dataset.target_name}?"
+    return Plan("compare", "compare", question, suite.folds, suite.seed, work.cells, (), notes)
+
+
+def thin_slow_library(
+    work: Work, shapes: Mapping[str, Shape], budget: float, keep_one: bool = False
+) -> Work:
+    """Keep those settings of the slow library that fit `budget`, each on all of its folds.
+
+    Large etas come first, as they need few rounds, then depths near 6, which are seldom far off.
+    """
+    settings: dict[Cell, list[Cell]] = {}
+    for cell in work.cells:
+        if cell.library == SLOW_LIBRARY:
+            settings.setdefault(replace(cell, fold=0), []).append(cell)
+    order = sorted(settings, key=lambda cell: (-cell.spec.eta, abs(cell.spec.depth - 6)))
+    kept: list[list[Cell]] = []
+    for cells in (settings[setting] for setting in order):
+        cost = total_seconds(cells, shapes)
+        if cost <= budget or (keep_one and not kept):
+            kept.append(cells)
+            budget -= cost
+    slow_timings = [timing for timing in work.timings if timing.library == SLOW_LIBRARY]
+    dropped = {cell for cells in settings.values() for cell in cells} - {*itertools.chain(*kept)}
+    untimed = set()
+    for timing in slow_timings:
+        cost = total_seconds([timing], shapes)
+        if cost <= budget:
+            budget -= cost
+        else:
+            untimed.add(timing)
+    if not dropped and not untimed:
+        return work
+    running = len(kept) + len(slow_timings) - len(untimed)
+    note = (
+        f"Classic {SLOW_LIBRARY} is slow on a table of this size, so it runs {running} of "
+        f"{len(settings) + len(slow_timings)} settings and may do better than it does here. "
+        "It runs in full when --eta or --depth is given to compare, or --libraries to a suite."
+    )
+    return Work(
+        tuple(cell for cell in work.cells if cell not in dropped),
+        tuple(timing for timing in work.timings if timing not in untimed),
+        (*work.notes, note),
+    )
