@@ -57,7 +57,7 @@ TIMINGS = {
     **SPEC,
     # fit_seconds is the median of the repeats, fit_spread their range, both in seconds.
     **_typed(NUMBER, "rows columns repeats fit_seconds fit_spread predict_rows predict_seconds"),
-    **_typed(NUMBER, "peak_mb warm_up_seconds"),
+    **_typed(NUMBER, "predict_spread peak_mb warm_up_seconds"),
     "python_objective": FLAG,
     "machine": TEXT,
 }

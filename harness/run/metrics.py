@@ -1,6 +1,6 @@
 """Errors of raw scores, in the user's own units, computed the same way for every library."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -99,6 +99,11 @@ class Scorer:
             return np.log(np.maximum(self.mean(y), _SMALLEST_SHARE))
         level = self.spec.quantile if self.loss_metric == "pinball" else 0.5
         return np.asarray(np.quantile(y, level, weights=weight, method="inverted_cdf"))
+
+    def subset(self, members: np.ndarray) -> "Scorer":
+        """The scorer of some of the rows."""
+        weight = None if self.rows.weight is None else self.rows.weight[members]
+        return replace(self, rows=Rows(self.rows.X[members], self.rows.y[members], weight))
 
     def repeated(self, constant: np.ndarray) -> np.ndarray:
         """Predict `constant` for every row."""

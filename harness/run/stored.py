@@ -139,7 +139,6 @@ def _read(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
         dtype=dict(columns),
         keep_default_na=False,
         na_values={name: [""] for name in _named(columns, NUMBER)},
-        float_precision="round_trip",
     )
     for column in _named(columns, TEXT):
         table[column] = table[column].str.removeprefix("'")
