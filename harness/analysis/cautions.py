@@ -1,0 +1,85 @@
+"""What a reader must know before trusting the verdict."""
+
+from harness.analysis.evidence import Evidence
+from harness.analysis.grid import Grid
+from harness.analysis.parity import disagreements
+from harness.analysis.verdict import Verdict
+from harness.analysis.wording import count, listed, number, percent, quoted
+
+# A forward split trains on fewer rows, so it costs a few percent even where nothing drifts.
+_FLATTERING = 0.05
+_STATUS_WORDS = {"timeout": "timed out", "out_of_memory": "out of memory"}
+
+
+def cautions(evidence: Evidence, verdict: Verdict | None) -> list[str]:
+    """Most serious first."""
+    said = [*leak(evidence), *flattering_split(evidence)]
+    if verdict:
+        said += verdict.baseline_reasons()
+    said += left_out(evidence)
+    if evidence.name in set(disagreements(evidence.run).dataset):
+        said.append("Libraries marked as an exact match gave different predictions.")
+    if verdict and verdict.pick.unfinished:
+        said.append(
+            f"The recommended setting was still improving when its {verdict.pick['rounds']:,} "
+            "rounds ran out; more --rounds may do better."
+        )
+    if verdict:
+        said += Grid.around(verdict.pick, evidence).edges()
+    return said
+
+
+def leak(evidence: Evidence) -> list[str]:
+    """The suspected leak, with the error both ways where it was measured."""
+    columns = evidence.info.get("suspected_leaks")
+    if not columns:
+        return []
+    names, them = listed(map(quoted, columns)), "it" if len(columns) == 1 else "them"
+    said = f"Suspected leak: {names} may give away the target."
+    if series := evidence.sweep(["drop"]):
+        kept, dropped = series[0], series[-1]
+        said += (
+            f" Test {evidence.metric} is {number(kept.mean('test_error'))} with {them} and "
+            f"{number(dropped.mean('test_error'))} without ({kept['library']})."
+        )
+    return [f"{said} Unless you will know {them} when you predict, use --drop."]
+
+
+def split_errors(evidence: Evidence) -> dict[str, float]:
+    """Test error under a random split and a time split, if the run has both."""
+    series = evidence.sweep(["time_split", "shuffled"])
+    by_time = evidence.info["split"] == "time"
+    errors = {
+        "time" if one["time_split"] or (by_time and not one["shuffled"]) else "random": one.mean(
+            "test_error"
+        )
+        for one in series
+    }
+    return errors if len(errors) == 2 else {}
+
+
+def flattering_split(evidence: Evidence) -> list[str]:
+    errors = split_errors(evidence)
+    if evidence.info["split"] == "time" or not errors:
+        return []
+    if errors["time"] <= (1 + _FLATTERING) * errors["random"]:
+        return []
+    column = evidence.sweep(["time_split", "shuffled"])[-1]["time_split"]
+    return [
+        f"The random split flatters the score: test {evidence.metric} is "
+        f"{number(errors['random'])} shuffled and {number(errors['time'])} when split forward in "
+        f"time on {quoted(column)}, {percent(errors['time'] / errors['random'] - 1)} higher. "
+        "If you will predict the future, use --time."
+    ]
+
+
+def left_out(evidence: Evidence) -> list[str]:
+    """Count the cells that no average includes."""
+    bad = evidence.cells.status[evidence.cells.status != "ok"]
+    if bad.empty:
+        return []
+    kinds = (f"{n:,} {_STATUS_WORDS.get(s, s)}" for s, n in bad.value_counts().items())
+    return [
+        f"{len(bad):,} of {count(len(evidence.cells), 'cell')} gave no usable result "
+        f"({listed(kinds)}). A setting with such a cell is in no average and cannot be chosen."
+    ]

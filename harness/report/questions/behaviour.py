@@ -1,0 +1,150 @@
+"""What the model relies on, where it fails, and whether more rows would help."""
+
+import pandas as pd
+
+from harness.analysis.candidates import best_of, means
+from harness.analysis.cautions import split_errors
+from harness.analysis.evidence import Evidence
+from harness.analysis.explanations import (
+    explained,
+    importances,
+    residuals_by_decile,
+    residuals_by_time,
+)
+from harness.analysis.grid import Grid
+from harness.analysis.verdict import Verdict
+from harness.analysis.wording import change, count, listed, number, percent, quoted
+from harness.report.blocks import Bars, Chart, Lines, Section, Table
+from harness.report.tables import best_round, candidate_table, error_columns, mean_of
+
+_MEASURES = {"gain": "gain", "splits": "split count", "permutation": "permutation"}
+_USUAL_ETA, _USUAL_DEPTH = 0.1, 6
+
+
+def features(evidence: Evidence, _: Verdict) -> Section | None:
+    shares, fit = importances(evidence).rename(columns=_MEASURES), explained(evidence)
+    if shares.empty or fit is None:
+        return None
+    main = shares.columns[-1] if "permutation" in shares else shares.columns[0]
+    top = shares[main].head(3).loc[lambda share: share >= 0.05 * share.max()]
+    leaders = (f"{quoted(shares[m].idxmax())} by {m} ({percent(shares[m].max())})" for m in shares)
+    sentences = [f"The leading feature is {listed(leaders)}."]
+    if "permutation" in shares and (idle := int((shares.permutation < 0.001).sum())):
+        sentences.append(
+            f"Shuffling any one of {count(idle, 'feature')} hardly changes the error. Columns that "
+            "carry the same information cover for each other, so drop them one at a time."
+        )
+    rows = [[str(name), *map(percent, row)] for name, row in shares.head(50).iterrows()]
+    header = ["Feature", *map(str.capitalize, shares.columns)]
+    return Section(
+        "features",
+        "Which features matter?",
+        f"{listed(map(quoted, top.index))}, with {percent(top.sum())} of the {main} importance.",
+        sentences,
+        [Bars("The most important features", "% of each measure", shares.head(10) * 100)],
+        [Table(f"The top {len(rows)} of {len(shares):,} features", header, rows, folded=True)],
+        note=f"From {fit['library']} at {fit.place}. Gain is the loss that a feature's splits "
+        "removed in training. Split count favours columns with many values. Permutation is the "
+        "rise in validation error when the column is shuffled.",
+    )
+
+
+def failures(evidence: Evidence, _: Verdict) -> Section | None:
+    deciles, fit = residuals_by_decile(evidence), explained(evidence)
+    if len(deciles) < 2 or fit is None:
+        return None
+    metric, worst = evidence.metric, deciles.loc[deciles.error.idxmax()]
+    biased = deciles.loc[deciles.mean_residual.abs().idxmax()]
+    what = "predictions" if evidence.info["task"] == "regression" else "predicted probabilities"
+    answer = (
+        f"Most on {what} near {number(worst.predicted, 3)}: {metric} is {number(worst.error, 3)} "
+        f"there and {number(deciles.error.min(), 3)} at best."
+    )
+    sentences = [
+        f"With the test rows sorted by prediction into {len(deciles)} equal groups, the largest "
+        f"bias is in group {biased.name}: it predicts {number(biased.predicted)} on average where "
+        f"the truth averages {number(biased.actual)}."
+    ]
+    axis = "group of predictions, low to high"
+    residuals = {metric: deciles.error, "mean residual": deciles.mean_residual}
+    charts: list[Chart] = [Lines("By predicted decile", axis, "on test rows", residuals)]
+    periods = residuals_by_time(evidence)
+    if len(periods) > 1:
+        residuals = {metric: periods.error, "mean residual": periods.mean_residual}
+        charts.append(Lines("Over time", "start of the period", "on test rows", residuals))
+        sentences.append(
+            f"Over time, {metric} ranges from {number(periods.error.min(), 3)} to "
+            f"{number(periods.error.max(), 3)}, worst in the period from {periods.error.idxmax()}."
+        )
+    if errors := split_errors(evidence):
+        sentences.append(
+            f"Test {metric} is {number(errors['random'])} under a random split and "
+            f"{number(errors['time'])} under a split forward in time."
+        )
+        by_split = pd.Series(errors).sort_index().add_suffix(" split").to_frame()
+        charts.append(Bars("The random split beside the time split", f"test {metric}", by_split))
+    measures = ["predicted", "actual", "mean_residual", "error"]
+    rows = [[str(group), *map(number, row)] for group, row in deciles[measures].iterrows()]
+    header = ["Group", "Mean prediction", "Mean truth", "Mean residual", metric]
+    return Section(
+        "failures",
+        "Where does it fail?",
+        answer,
+        sentences,
+        charts,
+        [Table("By predicted decile", header, rows, folded=True)],
+        note=f"From {fit['library']} at {fit.place}. A residual is the truth minus the prediction.",
+    )
+
+
+def more_data(evidence: Evidence, _: Verdict) -> Section | None:
+    series = evidence.sweep(["train_share"])
+    if not series:
+        return None
+    fewer, full = series[-2:]
+    growth = full.gap(fewer)
+    times = f"{full['train_share'] / fewer['train_share']:.2g} times the rows"
+    sentences = [
+        f"Going from {fewer.mean('n_train'):,.0f} to {full.mean('n_train'):,.0f} training rows "
+        f"changed test {evidence.metric} by {change(growth)}. The next such step will likely give "
+        "less."
+    ]
+    answer = f"More data helps: {times} cut the error by {percent(-growth.mean)}."
+    if growth.standing != "better":
+        answer = f"Unclear: {times} did not measurably cut the error."
+    grid = Grid.around(evidence.best[full["library"]], evidence)
+    if len(grid.usable) > 1:
+        usual = min(
+            grid.usable, key=lambda c: (abs(c["depth"] - _USUAL_DEPTH), abs(c["eta"] - _USUAL_ETA))
+        )
+        tuning = best_of(grid.usable).gap(usual)
+        sentences.append(
+            f"Tuning gained nothing over {usual.place}, the cell nearest the usual defaults."
+            if usual is grid.best
+            else f"Tuning changed it by {change(tuning)} against {usual.place}, the cell nearest "
+            "the usual defaults."
+        )
+        gains = f"{times} cut the error by {percent(-growth.mean)}, tuning by "
+        gains += f"{percent(max(-tuning.mean, 0))}."
+        if growth.standing == "better" and growth.mean < tuning.mean:
+            answer = f"Probably yes: {gains}"
+        elif tuning.standing == "better" and tuning.mean < growth.mean < 0:
+            answer = f"Probably not: {gains}"
+    if floor := evidence.info["noise_floor"]:
+        sentences.append(f"No model can do better than the generator's noise, {number(floor)}.")
+    errors = means(series, "train_share", "test_error")
+    line = {full["library"]: errors.set_axis([round(one.mean("n_train")) for one in series])}
+    columns = {"Training rows": mean_of("n_train", 1), "Rounds": best_round}
+    return Section(
+        "more-data",
+        "Would more data help more than tuning?",
+        answer,
+        sentences,
+        [Lines("Error against training rows", "training rows", f"test {evidence.metric}", line)],
+        [
+            candidate_table(
+                "By training rows", series, columns | error_columns(evidence), None, True
+            )
+        ],
+        note=f"From {full['library']} at {full.place}.",
+    )

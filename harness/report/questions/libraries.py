@@ -1,0 +1,138 @@
+"""Whether any library is really better, and whether the comparison is like for like."""
+
+from collections.abc import Sequence
+
+from harness.analysis.candidates import Candidate
+from harness.analysis.evidence import Evidence
+from harness.analysis.parity import compared
+from harness.analysis.ranks import rank_libraries
+from harness.analysis.statistics import Interval
+from harness.analysis.verdict import Verdict
+from harness.analysis.wording import change, count, listed, number, percent
+from harness.report.blocks import Bars, Gaps, Section, Table
+from harness.report.tables import best_round, candidate_table, mean_of, setting
+
+
+def libraries(evidence: Evidence, verdict: Verdict) -> Section | None:
+    if not verdict.gaps:
+        return None
+    pick, name = verdict.pick, verdict.pick["library"]
+    gaps = {name: Interval(0, 0, 0, verdict.error.folds), **verdict.gaps}
+    gaps = dict(sorted(gaps.items(), key=lambda item: item[1].mean))
+    table = candidate_table(
+        "Each library at its best settings",
+        [evidence.best[library] for library in gaps],
+        {
+            "Library": setting("library"),
+            "Eta": setting("eta"),
+            "Depth": setting("depth"),
+            "Rounds": best_round,
+            f"Test {evidence.metric}": mean_of("test_error"),
+            **({"AUC": mean_of("test_auc")} if evidence.metric == "log loss" else {}),
+            f"Against {name}": lambda one: "" if one is pick else change(gaps[one["library"]]),
+            "Standing": lambda one: "chosen" if one is pick else gaps[one["library"]].standing,
+        },
+        best=pick,
+    )
+    label = "← better    95% intervals, paired by fold    worse →"
+    return Section(
+        "libraries",
+        "Is any library really better, and is it like for like?",
+        _answer(verdict),
+        [*verdict.accuracy_reasons(), _like_for_like(evidence), *_unequal_search(evidence)],
+        [Gaps(f"Test {verdict.judged_by} against {name}", label, gaps)],
+        [table, fidelity_table(evidence)],
+    )
+
+
+def _answer(verdict: Verdict) -> str:
+    name = verdict.pick["library"]
+    if verdict.has_winner:
+        margin = min(gap.mean for gap in verdict.gaps.values())
+        return f"Yes: {name}. The next best has {percent(margin)} more error."
+    if better := verdict.standing("better"):
+        return f"On the test rows {listed(better)} beat {name}."
+    if worse := verdict.standing("worse"):
+        return f"None beats all the others, but {listed(worse)} fell behind."
+    if verdict.standing("unclear"):
+        return "The folds are too noisy to tell."
+    return f"No. All {len(verdict.gaps) + 1} are tied."
+
+
+def _like_for_like(evidence: Evidence) -> str:
+    best = evidence.best.values()
+    if any(one["native"] for one in best):
+        return (
+            "This is not like for like: apart from eta, depth, rounds and loss, each library ran "
+            "at its own defaults."
+        )
+    inexact = [one["library"] for one in best if one["fidelity"] != "exact"]
+    if not inexact:
+        return "Every library fitted exactly the model that the settings describe."
+    who = "Each library" if len(inexact) == len(best) else listed(inexact)
+    return (
+        f"All got the same rows and matched settings. {who} could follow them only approximately; "
+        "the table on fidelity says how."
+    )
+
+
+def _unequal_search(evidence: Evidence) -> list[str]:
+    tried = {
+        library: sum(one.usable and one["library"] == library for one in evidence.main)
+        for library in evidence.libraries
+    }
+    fewer = [f"{library} {n}" for library, n in tried.items() if n < max(tried.values())]
+    most = count(max(tried.values()), "usable setting")
+    return [f"The others chose among {most}, but {listed(fewer)}."] if fewer else []
+
+
+def fidelity_table(evidence: Evidence) -> Table:
+    """What each library could not follow, and how far its predictions lie from the reference."""
+    pairs = compared(evidence.run)
+    gaps = pairs[pairs.dataset == evidence.name].groupby("library").parity_gap.max()
+    rows = []
+    for library in evidence.libraries:
+        own: Sequence[Candidate] = [one for one in evidence.main if one["library"] == library]
+        reasons = dict.fromkeys(filter(None, (one["fidelity_reason"] for one in own)))
+        levels = listed(dict.fromkeys(one["fidelity"] for one in own if one["fidelity"]))
+        gap = number(gaps[library], 2) if library in gaps else ""
+        rows.append([library, levels, gap, " ".join(list(reasons)[:3])])
+    header = ["Library", "Fidelity", "Largest prediction gap, in target spreads", "Why"]
+    return Table("Fidelity and parity", header, rows, folded=True)
+
+
+def ranks(datasets: Sequence[Evidence]) -> Section | None:
+    table = rank_libraries(datasets)
+    if table.empty:
+        return None
+    decided, pairings = table.wins.sum(), table.wins.sum() + table.draws.sum() // 2
+    top = table.index[table.win_rate == table.win_rate.max()]
+    answer = (
+        f"{listed(top)} won most often, with a win rate of {percent(table.win_rate.max())}."
+        if decided
+        else "None: no library measurably beat another on any dataset."
+    )
+    rows = [
+        [
+            str(name),
+            number(row["rank"], 2),
+            percent(row.excess),
+            f"{row.wins:.0f} / {row.draws:.0f} / {row.losses:.0f}",
+            percent(row.win_rate),
+        ]
+        for name, row in table.iterrows()
+    ]
+    header = ["Library", "Mean rank", "Mean excess error", "Won / drawn / lost", "Win rate"]
+    return Section(
+        "ranks",
+        "Which library does best across the datasets?",
+        answer,
+        [
+            f"Of {count(pairings, 'pairing')} of two libraries on one dataset, {decided} had a "
+            "measurable winner; the rest count as half a win each.",
+            f"Ranks are by test error on the {count(table.ranked_on.iloc[0], 'dataset')} where "
+            "every library has a result. A rank says nothing of how large or sure a gap is.",
+        ],
+        [Bars("Win rate", "% of pairings; 50 is all draws", table[["win_rate"]] * 100)],
+        [Table("Ranks and win rates", header, rows)],
+    )

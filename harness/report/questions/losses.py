@@ -1,0 +1,125 @@
+"""Which loss to fit, on labels as given, corrupted or noisy, and under an asymmetric cost."""
+
+import pandas as pd
+
+from harness.analysis.candidates import LOSS, Candidate, best_of, means
+from harness.analysis.evidence import Evidence
+from harness.analysis.verdict import Verdict
+from harness.analysis.wording import change, listed, number, percent
+from harness.report.blocks import Bars, Chart, Gaps, Lines, Section
+from harness.report.tables import Column, best_round, by_library, mean_of
+
+_FACTORS = [*LOSS, "corrupt", "noise"]
+_SCORES = {"RMSE": ("valid_error", "test_error"), "MAE": ("valid_mae", "test_mae")}
+
+
+def _labels(one: Candidate) -> str:
+    spoilt = [f"{one['corrupt']:.0%} corrupted"] * (one["corrupt"] > 0)
+    spoilt += [f"{one['noise'].replace('_', '-')} noise"] * bool(one["noise"])
+    return ", ".join(spoilt) or "as given"
+
+
+_COLUMNS: dict[str, Column] = {
+    "Labels": _labels,
+    "Loss": lambda one: one.loss,
+    "Rounds": best_round,
+    "Test RMSE": mean_of("test_error"),
+    "Test MAE": mean_of("test_mae"),
+}
+
+
+def losses(evidence: Evidence, _: Verdict) -> Section | None:
+    series = evidence.sweeps(_FACTORS)
+    own = evidence.sweep(_FACTORS)
+    conditions: dict[str, list[Candidate]] = {}
+    for one in sorted(own, key=lambda one: (one["noise"], one["corrupt"])):
+        if one["loss"] != "quantile":
+            conditions.setdefault(_labels(one), []).append(one)
+    conditions = {name: fits for name, fits in conditions.items() if len(fits) > 1}
+    if not conditions:
+        return None
+    library = own[0]["library"]
+    first, fits = next(iter(conditions.items()))
+    winners = {score: best_of(fits, valid).loss for score, (valid, _) in _SCORES.items()}
+    answer = f"{winners['RMSE']} for the lowest RMSE, {winners['MAE']} for the lowest MAE."
+    if winners["RMSE"] == winners["MAE"]:
+        answer = f"{winners['RMSE']}: it leads on both RMSE and MAE."
+    corrupted = [name for name, fits in conditions.items() if fits[0]["corrupt"]]
+    if corrupted and corrupted[-1] != first:
+        robust = best_of(conditions[corrupted[-1]], "valid_mae")
+        answer += f" With labels {corrupted[-1]}, {robust.loss}."
+    shown = [name for name in conditions if name not in corrupted[:-1]]
+    in_order = {
+        name: sorted(fits, key=lambda one: (one["noise"], one["corrupt"]))
+        for name, fits in series.items()
+    }
+    tables = by_library(in_order, library, _COLUMNS)
+    return Section(
+        "losses",
+        "Squared, MAE or Huber?",
+        answer[0].upper() + answer[1:],
+        [_against_squared(name, conditions[name]) for name in shown],
+        _charts(conditions),
+        [table.fold() if len(table.rows) > 10 else table for table in tables],
+        note=f"Fitted with {library} at {own[0].place}. Only training and validation labels are "
+        "spoilt; test labels stay as given. † still improving when the rounds ran out.",
+    )
+
+
+def _against_squared(labels: str, fits: list[Candidate]) -> str:
+    """Compare the best other loss, chosen on validation, with squared loss."""
+    usual = next((one for one in fits if one["loss"] == "squared_error"), fits[0])
+    others = [one for one in fits if one is not usual]
+    rival = best_of(others, "valid_mae")
+    changes = (
+        f"test {score} by {change(rival.gap(usual, test))}" for score, (_, test) in _SCORES.items()
+    )
+    where = f"With {labels}" if "noise" in labels else f"With labels {labels}"
+    return f"{where}, {rival.loss} instead of {usual.loss} changes {listed(changes)}."
+
+
+def _charts(conditions: dict[str, list[Candidate]]) -> list[Chart]:
+    plain = {name: fits for name, fits in conditions.items() if not fits[0]["noise"]}
+    charts: list[Chart] = []
+    as_bars = conditions
+    if len(plain) > 2:
+        as_bars = {name: fits for name, fits in conditions.items() if name not in plain}
+        fits = [one for each in plain.values() for one in each]
+        names = dict.fromkeys(one.loss for one in fits)
+        for score, (_, test) in _SCORES.items():
+            lines = {n: means((c for c in fits if c.loss == n), "corrupt", test) for n in names}
+            lines = {name: line.set_axis(line.index * 100) for name, line in lines.items()}
+            title = f"Test {score} as labels go wrong"
+            charts.append(Lines(title, "% of labels corrupted", f"test {score}", lines))
+    for score, (_, test) in _SCORES.items() if as_bars else ():
+        table = {name: {one.loss: one.mean(test) for one in fits} for name, fits in as_bars.items()}
+        charts.append(Bars(f"Test {score} by loss", f"test {score}", pd.DataFrame(table)))
+    return charts
+
+
+def asymmetric_cost(evidence: Evidence, _: Verdict) -> Section | None:
+    """Other losses are scored at the 2/3 quantile, so only a fit for that quantile compares."""
+    clean = [one for one in evidence.sweep(_FACTORS) if _labels(one) == "as given"]
+    others = [one for one in clean if one["loss"] != "quantile"]
+    aimed = [c for c in clean if c["loss"] == "quantile" and abs(c["quantile"] - 2 / 3) < 1e-3]
+    if not (aimed and others):
+        return None
+    gaps = {one.loss: one.gap(aimed[0], "test_pinball", len(others)) for one in others}
+    nearest = min(gaps, key=lambda name: gaps[name].mean)
+    if all(gap.standing == "worse" for gap in gaps.values()):
+        answer = (
+            f"Fit that cost: every other loss pays at least {percent(gaps[nearest].mean)} more."
+        )
+    else:
+        answer = f"Fitting that cost did not measurably beat {nearest} here."
+    return Section(
+        "asymmetric",
+        "What if predicting too low costs double?",
+        answer,
+        [
+            f"The 2/3 quantile minimises that cost. Fitting it with {aimed[0]['library']} gives a "
+            f"pinball loss of {number(aimed[0].mean('test_pinball'))} on the test rows; {nearest}, "
+            f"the nearest other loss, is at {change(gaps[nearest])}."
+        ],
+        [Gaps("Asymmetric cost against the quantile fit", "95% intervals", gaps)],
+    )
