@@ -22,6 +22,11 @@ def plain_console(quiet: bool = False) -> Console:
     return Console(quiet=quiet, markup=False, emoji=False, highlight=False)
 
 
+def say(line: str, quiet: bool) -> None:
+    """Print one line unbroken, so that a path in it can be copied."""
+    plain_console(quiet).print(printable(line), soft_wrap=True)
+
+
 def print_dataset(dataset: Dataset, console: Console) -> None:
     """Say what the table is taken to be, and what the audit found."""
     console.print(
@@ -92,4 +97,4 @@ def _values(values: Iterable[Any]) -> str:
 
 def _print_items(items: Iterable[str], console: Console) -> None:
     for item in items:
-        console.print(f"  - {printable(item)}")
+        console.print(f"  - {printable(item)}", soft_wrap=True)

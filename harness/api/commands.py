@@ -59,7 +59,7 @@ def compare(
         seed=seed,
     )
     pool = Pool.from_options(workers=workers, scheduler=scheduler, cell_timeout=cell_timeout)
-    dataset = load_dataset(data, target, table_options)
+    dataset = load_dataset(data, target, table_options, quiet)
     plan = plan_compare(request, dataset)
     return conduct(plan, {dataset.name: dataset}, out, pool, quiet, side_studies=True)
 
@@ -101,7 +101,7 @@ def run_suite(
         if is_bundled(data):
             tables = [load_bundled(str(data), target, table_options, rows)]
         else:
-            table, roles = load_table(data, target, table_options)
+            table, roles = load_table(data, target, table_options, quiet)
             table = sample_rows(table, rows, loaded.seed)
             tables = [make_dataset(table, roles)]
             tables += smaller_copies(table, roles, loaded.slices, loaded.seed)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from harness.analysis.wording import printable
-from harness.api.announce import plain_console, print_plan
+from harness.api.announce import plain_console, print_plan, say
 from harness.api.finished import Run
 from harness.api.inputs import run_folder
 from harness.data.dataset import Dataset
@@ -44,8 +43,7 @@ def conduct(
     for dataset in datasets.values():
         make_splits(dataset, plan.folds, plan.seed)
     folder = run_folder(out, next(iter(datasets)) if side_studies else plan.name)
-    console = plain_console(quiet)
-    print_plan(plan, datasets, folder, console)
+    print_plan(plan, datasets, folder, plain_console(quiet))
     options = pool.model_dump(exclude_none=True)
     try:
         with open_run(folder, plan, datasets, progress=not quiet, **options) as run:
@@ -59,8 +57,7 @@ def conduct(
             run.time(timings)
             run.attach("snippets", studies.snippets(plan, datasets, best))
     except KeyboardInterrupt:
-        hint = f"Interrupted. To resume, repeat the command with --out {folder}"
-        console.print(printable(hint), soft_wrap=True)
+        say(f"Interrupted. To resume, repeat the command with --out {folder}", quiet)
         raise
     return present(folder, quiet, rebuild=False)
 
@@ -71,7 +68,6 @@ def present(folder: Path, quiet: bool, rebuild: bool) -> Run:
     measured = max(file.stat().st_mtime for file in [folder / "run.json", *folder.glob("*.csv")])
     if rebuild or not run.report.is_file() or run.report.stat().st_mtime < measured:
         write_report(run.stored, folder)
-    console = plain_console(quiet)
-    print_summary(run.stored, console)
-    console.print(printable(f"Report: {run.report}"), soft_wrap=True)
+    print_summary(run.stored, plain_console(quiet))
+    say(f"Report: {run.report}", quiet)
     return run

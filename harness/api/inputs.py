@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.api.announce import say
 from harness.data.dataset import Dataset, Roles, make_dataset
 from harness.data.reading import ReadOptions
 from harness.data.sources import BUILTIN, load_builtin
@@ -27,14 +28,16 @@ _ROLES = [field.name for field in fields(Roles) if field.name != "target"]
 _READING = [field.name for field in fields(ReadOptions)]
 
 
-def load_dataset(data: Data | None, target: Target | None, options: dict[str, Any]) -> Dataset:
+def load_dataset(
+    data: Data | None, target: Target | None, options: dict[str, Any], quiet: bool
+) -> Dataset:
     """Load the user's table, or a bundled one by its name, or with no data the demo's."""
     if data is None:
         require_no_table_options(target, options)
         return load_builtin(DEMO_TABLE)
     if is_bundled(data):
         return load_bundled(str(data), target, options)
-    return make_dataset(*load_table(data, target, options))
+    return make_dataset(*load_table(data, target, options, quiet))
 
 
 def is_bundled(data: Data) -> bool:
@@ -61,7 +64,9 @@ def require_no_table_options(target: Target | None, options: dict[str, Any]) -> 
         )
 
 
-def load_table(data: Data, target: Target | None, options: dict[str, Any]) -> tuple[Table, Roles]:
+def load_table(
+    data: Data, target: Target | None, options: dict[str, Any], quiet: bool
+) -> tuple[Table, Roles]:
     """Read `data`, and sort `options` into the columns' roles and the reader's settings."""
     options = _checked(options)
     if target is None:
@@ -71,6 +76,8 @@ def load_table(data: Data, target: Target | None, options: dict[str, Any]) -> tu
     roles = Roles(str(target), **{name: options[name] for name in _ROLES if name in options})
     reading = ReadOptions(**{name: options[name] for name in _READING if name in options})
     table = read_for(data, roles, reading)
+    for note in table.notes:
+        say(note, quiet)
     return table, replace(roles, drop=_names(roles.drop, table), keep=_names(roles.keep, table))
 
 

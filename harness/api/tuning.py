@@ -23,7 +23,7 @@ def tune(
     **table_options: Any,
 ) -> dict[str, Any]:
     """Search for the best settings within `budget` seconds. Returns the content of best.json."""
-    dataset = load_dataset(data, target, table_options)
+    dataset = load_dataset(data, target, table_options, quiet)
     console = plain_console(quiet)
     print_dataset(dataset, console)
     folder = run_folder(out, f"tune-{dataset.name}")

@@ -79,13 +79,9 @@ def inspect(
     **options: Any,
 ) -> None:
     """Show how a table is read, and audit it for leaks and identifiers."""
-    from harness.api.announce import print_audit
-
-    audit = harness.inspect(data, **options)
+    audit = harness.inspect(data, quiet=as_json, **options)
     if as_json:
         print(json.dumps(audit, indent=2))
-    else:
-        print_audit(audit)
 
 
 @app.command()

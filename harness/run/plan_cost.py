@@ -5,7 +5,7 @@ All constants that size a plan are here. Costs are CPU seconds on one core of a 
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.data.dataset import Dataset
 from harness.run.cell import Cell, Timing
@@ -73,9 +73,13 @@ def fit_seconds(library: str, spec: Spec, shape: Shape) -> float:
 
 
 def total_seconds(work: Iterable[Cell | Timing], shapes: Mapping[str, Shape]) -> float:
-    """Estimate cells and timings together."""
-    return sum(
-        fit_seconds(item.library, item.spec, shapes[item.dataset])
-        * (item.repeats + item.memory if isinstance(item, Timing) else item.treatment.train_share)
+    """Estimate cells and timings together. Cells that differ only in when to stop share a fit."""
+    fits = {
+        replace(item, stopping=None, fixed_rounds=False) if isinstance(item, Cell) else item
         for item in work
+    }
+    return math.fsum(
+        fit_seconds(item.library, item.spec, shapes[item.dataset])
+        * (item.repeats if isinstance(item, Timing) else item.treatment.train_share)
+        for item in fits
     )

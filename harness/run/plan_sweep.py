@@ -12,14 +12,13 @@ from harness.data.prepare import Treatment
 from harness.errors import InputError
 from harness.limits import MAX_CELLS, MAX_ROUNDS
 from harness.run.cell import Cell, Stopping, Timing
-from harness.run.suite import Suite, Sweep
+from harness.run.suite import ONLY_FOR_LOSS, Suite, Sweep
 from harness.spec import Spec
 
 _SPEC, _TREATMENT, _STOPPING = (
     [field.name for field in fields(kind) if field.name in Sweep.model_fields]
     for kind in (Spec, Treatment, Stopping)
 )
-_ONLY_FOR_LOSS = {"huber_alpha": "huber", "huber_delta": "huber", "quantile": "quantile"}
 _SET_WHEN_NATIVE = {"loss", "eta", "depth", "rounds", "threads", "quantile"}
 
 
@@ -68,9 +67,8 @@ def expand(suite: Suite, datasets: Mapping[str, Dataset], encode: Mapping[str, s
                 if reason := _misfit(point, spec, dataset):
                     notes.append(f"{name}: {reason}")
                     continue
-                treatment = Treatment(**_only(point, _TREATMENT))
-                if sweep.encoding:
-                    treatment = replace(treatment, encode_column=encode[name])
+                column = encode[name] if sweep.encoding else None
+                treatment = Treatment(**_only(point, _TREATMENT), encode_column=column)
                 stopping = Stopping(**_only(point, _STOPPING)) if sweep.patience else None
                 cells += [
                     Cell(name, library, spec, fold, treatment, "main", stopping, sweep.fixed_rounds)
@@ -102,7 +100,7 @@ def _points(sweep: Sweep) -> Iterator[dict[str, Any]]:
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
         loss = point.get("loss")
-        yield {key: value for key, value in point.items() if _ONLY_FOR_LOSS.get(key, loss) == loss}
+        yield {key: value for key, value in point.items() if ONLY_FOR_LOSS.get(key, loss) == loss}
 
 
 def _only(point: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:

@@ -114,8 +114,7 @@ def winner_timings(
     timings = []
     for winner in best:
         cost = fit_seconds(winner.library, winner.spec, Shape.of(datasets[winner.dataset]))
-        # One more fit measures the memory.
-        affordable = int(plan_cost.TIMING_SECONDS / len(best) / cost) - 1
+        affordable = int(plan_cost.TIMING_SECONDS / len(best) / cost)
         timings.append(Timing(*winner[:3], repeats=min(5, max(2, affordable))))
         if winner.library == STUDY_LIBRARY and plan.kind == "compare":
             timings += _eta_timings(plan, winner)

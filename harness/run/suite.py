@@ -1,6 +1,7 @@
 """The suite file format: what a file may say, and what to tell its author when it is wrong."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib import resources
@@ -27,6 +28,8 @@ from harness.spec import Loss, Task
 FORMAT_VERSION = 1
 MAX_FOLDS = 100
 MAX_THREADS = 1024
+ONLY_FOR_LOSS = {"huber_alpha": "huber", "huber_delta": "huber", "quantile": "quantile"}
+_NOT_TIMED = {"corrupt", "noise", "train_share", "encoding", "patience"}
 
 Kind = Literal[
     "compare",
@@ -136,8 +139,9 @@ class Sweep(Section):
             raise ValueError("patience contradicts fixed_rounds. Remove one")
         if not self.score and not self.repeats:
             raise ValueError("score = false measures nothing alone. Add repeats")
-        needs = {"huber_alpha": "huber", "huber_delta": "huber", "quantile": "quantile"}
-        for key, loss in needs.items():
+        if self.repeats and (untimed := sorted(self.model_fields_set & _NOT_TIMED)):
+            raise ValueError(f"the timing pass cannot vary {untimed[0]}. Give it its own sweep")
+        for key, loss in ONLY_FOR_LOSS.items():
             if getattr(self, key) and loss not in (self.loss or ()):
                 raise ValueError(f'{key} has no effect here. Add loss = "{loss}"')
         return self
@@ -251,10 +255,14 @@ def _describe(fault: Mapping[str, Any]) -> str:
     ]
     if fault["type"] == "missing":
         return f"{' '.join(words)} is missing"
+    if fault["type"] == "list_type":
+        return f"{words[0]} should be written [[{words[0]}]]"
+    if fault["type"] == "unexpected_keyword_argument":
+        return f"{' '.join(words)} is not an option of the reader"
     if fault["type"] == "value_error":
         problem = str(fault["ctx"]["error"])
         return f"{' '.join(words)}: {problem}" if words else problem
-    problem = fault["msg"].removeprefix("Input ").split(", unable")[0]
+    problem = re.sub(r"^\w+ | after validation.*|, (unable|got).*", "", fault["msg"])
     return f"{' '.join(words)} {problem}, not {fault['input']!r:.60}"
 
 
