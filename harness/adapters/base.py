@@ -153,6 +153,10 @@ class Adapter(ABC):
         self.write(model.booster, path)
         return path
 
+    def load(self, folder: Path) -> Model:
+        """Read what `save` wrote, for `predict`."""
+        return Model(self.read(Path(folder) / str(self.model_file)), TargetScale())
+
     def _refusal(self, job: Job) -> str | None:
         if (job.spec.loss == "log_loss") == (job.problem.task == "regression"):
             return f"{job.spec.loss} is not a loss for a {job.problem.task} target"
@@ -201,6 +205,10 @@ class Adapter(ABC):
 
     def write(self, booster: Any, path: Path) -> None:
         """Save `booster`; needed only with a `model_file`."""
+        raise NotImplementedError
+
+    def read(self, path: Path) -> Any:
+        """Load what `write` saved."""
         raise NotImplementedError
 
 

@@ -123,6 +123,10 @@ class CatBoostAdapter(Adapter):
     def write(self, booster: Fitted, path: Path) -> None:
         booster.trees.save_model(str(path))
 
+    def read(self, path: Path) -> Fitted:
+        trees = CatBoost().load_model(str(path))
+        return Fitted(trees, tuple(trees.get_cat_feature_indices()), threads=-1)
+
     def recipe(self, job: Job, y: str, weight: str | None) -> Recipe:
         imports = ["import numpy as np", "from catboost import CatBoost, Pool"]
         start, levels = _start(job), list(job.problem.categorical)

@@ -120,6 +120,9 @@ class LightGBMAdapter(Adapter):
                 copy.set_leaf_output(0, leaf, copy.get_leaf_output(0, leaf) + booster.start)
         copy.save_model(path)
 
+    def read(self, path: Path) -> Fitted:
+        return Fitted(lgb.Booster(model_file=path), start=0.0, threads=0)
+
     def recipe(self, job: Job, y: str, weight: str | None) -> Recipe:
         imports: tuple[str, ...] = ()
         preamble, predict, sources, init_score = "", "model.predict(X_test)", {}, None

@@ -75,6 +75,9 @@ class OursAdapter(Adapter):
     def write(self, booster: Any, path: Path) -> None:
         booster.save(path)
 
+    def read(self, path: Path) -> Any:
+        return ours.load(path)
+
     def recipe(self, job: Job, y: str, weight: str | None) -> Recipe:
         estimator = _estimator_class(job).__name__
         model = construct(estimator, self.parameters(job))

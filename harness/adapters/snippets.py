@@ -26,7 +26,7 @@ def write_snippet(job: Job, recipe_for: Callable[[Job, str, str | None], Recipe 
     """Source that reads `X_train`, `y_train`, `X_test` and `w_train`, and leaves `predictions`."""
     scale = job.problem.scale
     setup, y, weight, restore = [], "y_train", None, ""
-    if _fits_unscaled(scale):
+    if fits_unscaled(scale):
         job = job.in_user_units()
     else:
         y, restore = "y_scaled", " * spread + centre"
@@ -72,7 +72,8 @@ def estimator_recipe(
     return Recipe(imports, f"model = {model}\n{fit}", predict)
 
 
-def _fits_unscaled(scale: TargetScale) -> bool:
+def fits_unscaled(scale: TargetScale) -> bool:
+    """Whether every library fits the same model to the target in the user's own units."""
     return (
         SMALLEST_SPREAD <= scale.spread <= LARGEST_SPREAD
         and abs(scale.centre) <= LARGEST_OFFSET_IN_SPREADS * scale.spread

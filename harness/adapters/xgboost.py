@@ -67,12 +67,12 @@ class XGBoostAdapter(Adapter):
         return job.spec.loss == "huber" and not job.spec.native
 
     def train(self, job: Job, reuse: Reuse) -> xgb.Booster:
-        rows = job.rows
-        data = reuse(
-            lambda: xgb.QuantileDMatrix(rows.X, rows.y, weight=rows.weight, **_data_options(job))
-        )
+        rows, options = job.rows, _data_options(job)
         objective = huber.objective_for(job) if self.uses_python_objective(job) else None
-        return xgb.train(self.parameters(job), data, job.spec.rounds, obj=objective)
+        # Some steps obey only the global setting, and would wake a thread for every core.
+        with xgb.config_context(nthread=job.spec.threads):
+            data = reuse(lambda: xgb.QuantileDMatrix(rows.X, rows.y, weight=rows.weight, **options))
+            return xgb.train(self.parameters(job), data, job.spec.rounds, obj=objective)
 
     def raw_scores(self, booster: xgb.Booster, X: np.ndarray) -> np.ndarray:
         return booster.inplace_predict(X, predict_type="margin")
@@ -105,6 +105,9 @@ class XGBoostAdapter(Adapter):
 
     def write(self, booster: xgb.Booster, path: Path) -> None:
         booster.save_model(path)
+
+    def read(self, path: Path) -> xgb.Booster:
+        return xgb.Booster(model_file=path)
 
     def recipe(self, job: Job, y: str, weight: str | None) -> Recipe:
         callback = self.uses_python_objective(job)
