@@ -2,7 +2,6 @@
 
 from harness.analysis.evidence import Evidence
 from harness.analysis.grid import Grid
-from harness.analysis.parity import disagreements
 from harness.analysis.verdict import Verdict
 from harness.analysis.wording import count, listed, number, percent, quoted
 
@@ -17,15 +16,8 @@ def cautions(evidence: Evidence, verdict: Verdict | None) -> list[str]:
     if verdict:
         said += verdict.baseline_reasons()
     said += left_out(evidence)
-    if evidence.name in set(disagreements(evidence.run).dataset):
-        said.append("Libraries marked as an exact match gave different predictions.")
-    if verdict and verdict.pick.unfinished:
-        said.append(
-            f"The recommended setting was still improving when its {verdict.pick['rounds']:,} "
-            "rounds ran out; more --rounds may do better."
-        )
     if verdict:
-        said += Grid.around(verdict.pick, evidence).edges()
+        said += Grid.around(verdict.pick, evidence).room_to_improve()
     return said
 
 

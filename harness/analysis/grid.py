@@ -8,6 +8,7 @@ import pandas as pd
 from harness.analysis.candidates import Candidate, sweep
 from harness.analysis.evidence import Evidence
 from harness.analysis.statistics import NEGLIGIBLE
+from harness.analysis.wording import listed
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ class Grid:
         gaps = ((one, one.gap(self.best, "valid_loss", len(others))) for one in others)
         return [one for one, gap in gaps if gap.standing == "tie"]
 
-    def edges(self) -> list[str]:
-        """Say on which edges the best cell lies, where going further might still help."""
-        found = []
+    def edges(self) -> dict[str, str]:
+        """The factors whose best value is at an edge, with error still falling towards it."""
+        found = {}
         for factor in ("eta", "depth"):
             line, value = self.along(factor), self.best[factor]
             if len(line) < 2 or self.best not in (line[0], line[-1]):
@@ -60,9 +61,14 @@ class Grid:
             neighbour = line[1] if smallest else line[-2]
             at_limit = value <= 1 if factor == "depth" else value >= 1
             if not at_limit and neighbour.gap(self.best, "valid_loss").mean > NEGLIGIBLE:
-                side, further = ("smallest", "smaller") if smallest else ("largest", "larger")
-                found.append(
-                    f"The best {factor}, {value:g}, is the {side} tried; "
-                    f"a {further} one may do better."
-                )
+                found[factor] = "smallest" if smallest else "largest"
         return found
+
+    def room_to_improve(self) -> list[str]:
+        """Say so if the search may have stopped short of the best settings."""
+        limits = [f"{f} {self.best[f]:g} is the {end} tried" for f, end in self.edges().items()]
+        if self.best.unfinished:
+            limits.append(
+                f"error was still falling when its {self.best['rounds']:,} rounds ran out"
+            )
+        return [f"A wider search may do better: {listed(limits)}."] if limits else []

@@ -13,13 +13,15 @@ ALPHA = 0.05
 NEGLIGIBLE = 0.001
 # A wide interval is no evidence of a tie, so a larger gap than this is "unclear" instead.
 CLOSE = 0.02
+# Lets a perfect fit, with an error of 0, take part in a ratio.
+_TINY = 1e-100
 
 Standing = Literal["better", "worse", "tie", "unclear"]
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A mean over `folds` folds. With one fold the bounds are infinite."""
+    """A mean over `folds` folds. One fold gives no bounds."""
 
     mean: float
     low: float
@@ -62,10 +64,19 @@ def mean_interval(values: pd.Series, overlap: float, comparisons: int = 1) -> In
 def paired_gap(
     errors: pd.Series, reference: pd.Series, overlap: float, comparisons: int = 1
 ) -> Interval:
-    """Return how far `errors` lie above `reference`, as a share of it, on the folds both have."""
+    """Return how far `errors` lie above `reference`, as a share of it, on the folds both have.
+
+    The interval is that of the log of the ratio of the two means, by the delta method, so a fold
+    that is hard for both models cancels out and no bound falls below -100%.
+    """
     errors, reference = errors.dropna().align(reference.dropna(), join="inner")
-    size = reference.mean() or errors.mean() or 1.0
-    return mean_interval((errors - reference) / size, overlap, comparisons)
+    errors, reference = errors + _TINY, reference + _TINY
+    ratio = np.log(errors.mean()) - np.log(reference.mean())
+    terms = ratio + errors / errors.mean() - reference / reference.mean()
+    log = mean_interval(terms, overlap, comparisons)
+    with np.errstate(over="ignore"):
+        mean, low, high = map(float, np.expm1([log.mean, log.low, log.high]))
+    return Interval(mean, low, high, log.folds)
 
 
 def pair_count(models: int) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from harness.analysis.candidates import Candidate, best_of
 from harness.analysis.evidence import Evidence, chosen_by
 from harness.analysis.statistics import (
+    CLOSE,
     NEGLIGIBLE,
     Interval,
     Standing,
@@ -64,6 +65,9 @@ class Verdict:
                 f"{percent(max(widest, NEGLIGIBLE))} of {library} in test {self.judged_by}, "
                 f"too close to tell apart on {count(self.error.folds, 'fold')}."
             )
+            hidden = max(max(-self.gaps[name].low, self.gaps[name].high) for name in tied)
+            if CLOSE < hidden < 1:
+                said.append(f"The noise could hide a gap of up to {percent(hidden)}.")
         phrases: dict[Standing, str] = {
             "better": "Measurably better on the test rows",
             "worse": "Measurably worse",

@@ -28,6 +28,8 @@ def number(value: float, digits: int = 4) -> str:
 def percent(share: float, signed: bool = False) -> str:
     if not math.isfinite(share):
         return MISSING
+    if share > 100:
+        return f"over {'+' * signed}10,000%"
     decimals = 0 if abs(share) >= 0.0995 else 1
     if round(share * 100, decimals) == 0:
         return "0.0%"

@@ -44,7 +44,6 @@ class Gaps:
     """Relative gaps with their intervals, one row each, around a line at zero."""
 
     title: str
-    x_label: str
     gaps: dict[str, Interval]
 
 

@@ -217,7 +217,7 @@ def _rows(
 
 
 def _gaps(chart: Gaps) -> Figure:
-    figure, axes = _rows(chart.gaps, chart.x_label, 0.3)
+    figure, axes = _rows(chart.gaps, "← better  ·  95% intervals  ·  worse →", 0.3)
     palette = colours(chart.gaps, uniform=True)
     for row, (label, gap) in enumerate(chart.gaps.items()):
         if gap.bounded:
@@ -225,7 +225,9 @@ def _gaps(chart: Gaps) -> Figure:
         axes.plot(gap.mean * 100, row, marker(label), color=palette[label], ms=7)
     axes.axvline(0, color=INK, lw=0.8, zorder=1)
     low, high = axes.get_xlim()
-    axes.set_xlim(min(low, -0.5), max(high, 0.5))
+    # An interval from two folds can be vast; it runs off the edge rather than hide the rest.
+    reach = max(100, 150 * max(gap.mean for gap in chart.gaps.values()))
+    axes.set_xlim(max(min(low, -0.5), -100), min(max(high, 0.5), reach))
     _ticks(axes.xaxis)
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:+,.4g}%" if value else "0")
     return figure

@@ -55,7 +55,7 @@ def write_report(stored: StoredRun, folder: str | Path) -> Path:
     )
     templates.tests.update(
         numeric=lambda text: bool(_NUMERIC.match(text)) and len(text) < 40,
-        heatmap=lambda chart: isinstance(chart, Heatmap),
+        narrow=lambda chart: isinstance(chart, Heatmap) and len(chart.errors.columns) <= 5,
     )
     page = Path(folder) / "report.html"
     template = templates.get_template("report.html")
@@ -65,7 +65,7 @@ def write_report(stored: StoredRun, folder: str | Path) -> Path:
 
 def _trial_chart(trial: Trial) -> Chart:
     if trial.line is None:
-        return Gaps(trial.title, "← better    95% intervals    worse →", trial.gaps)
+        return Gaps(trial.title, trial.gaps)
     x_label, y_label = str(trial.line.index.name), str(trial.line.name)
     log_x = x_label != "depth"
     line = {y_label: trial.line}

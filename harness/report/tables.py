@@ -62,7 +62,7 @@ def by_library(
     """An open table for the library in `focus`, and a folded one for the others."""
     others = [one for library, own in series.items() if library != focus for one in own]
     return [
-        candidate_table(focus, series[focus], columns),
+        candidate_table(f"The numbers for {focus}", series[focus], columns),
         candidate_table(
             "The other libraries", others, {"Library": setting("library"), **columns}, folded=True
         ),

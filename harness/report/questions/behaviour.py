@@ -27,8 +27,10 @@ def features(evidence: Evidence, _: Verdict) -> Section | None:
         return None
     main = shares.columns[-1] if "permutation" in shares else shares.columns[0]
     top = shares[main].head(3).loc[lambda share: share >= 0.05 * share.max()]
-    leaders = (f"{quoted(shares[m].idxmax())} by {m} ({percent(shares[m].max())})" for m in shares)
-    sentences = [f"The leading feature is {listed(leaders)}."]
+    leads: dict[str, list[str]] = {}
+    for measure, share in shares.items():
+        leads.setdefault(share.idxmax(), []).append(f"{measure} ({percent(share.max())})")
+    sentences = [f"{quoted(name)} leads by {listed(ways)}." for name, ways in leads.items()]
     if "permutation" in shares and (idle := int((shares.permutation < 0.001).sum())):
         sentences.append(
             f"Shuffling any one of {count(idle, 'feature')} hardly changes the error. Columns that "
@@ -42,7 +44,7 @@ def features(evidence: Evidence, _: Verdict) -> Section | None:
         f"{listed(map(quoted, top.index))}, with {percent(top.sum())} of the {main} importance.",
         sentences,
         [Bars("The most important features", "% of each measure", shares.head(10) * 100)],
-        [Table(f"The top {len(rows)} of {len(shares):,} features", header, rows, folded=True)],
+        [Table(f"The numbers for {count(len(rows), 'feature')}", header, rows, folded=True)],
         note=f"From {fit['library']} at {fit.place}. Gain is the loss that a feature's splits "
         "removed in training. Split count favours columns with many values. Permutation is the "
         "rise in validation error when the column is shuffled.",
@@ -103,7 +105,8 @@ def more_data(evidence: Evidence, _: Verdict) -> Section | None:
         return None
     fewer, full = series[-2:]
     growth = full.gap(fewer)
-    times = f"{full['train_share'] / fewer['train_share']:.2g} times the rows"
+    factor = full["train_share"] / fewer["train_share"]
+    times = "doubling the rows" if factor == 2 else f"{factor:.2g} times the rows"
     sentences = [
         f"Going from {fewer.mean('n_train'):,.0f} to {full.mean('n_train'):,.0f} training rows "
         f"changed test {evidence.metric} by {change(growth)}. The next such step will likely give "

@@ -1,7 +1,5 @@
 """What was done to the data, and what the audit found."""
 
-from collections import Counter
-
 import pandas as pd
 
 from harness.analysis.cautions import flattering_split, leak
@@ -21,13 +19,11 @@ _MOST_ROWS = 300
 def data(evidence: Evidence) -> Section:
     info = evidence.info
     leaks, findings, columns = info["suspected_leaks"], info["findings"], info["columns"]
-    kinds = Counter(column["kind"] for column in columns)
     folds = evidence.cells.fold.nunique()
     sentences = [
         f"{count(info['n_rows'], 'usable row')} and {count(info['n_features'], 'feature')} "
         f"predict {quoted(info['target']['name'])} ({info['task']}"
-        f"{', weighted' * info['weighted']}). The table has "
-        f"{listed(f'{n} {kind}' for kind, n in kinds.most_common())} columns.",
+        f"{', weighted' * info['weighted']}).",
         f"The rows were {_SPLITS[info['split']]}, and every library got the same "
         f"{count(folds, 'fold')}. Training rows fit the trees, validation rows choose rounds and "
         "settings, and test rows are only scored.",

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from harness.analysis.candidates import Candidate
 from harness.analysis.evidence import Evidence
-from harness.analysis.parity import compared
+from harness.analysis.parity import TOLERANCE, compared
 from harness.analysis.ranks import rank_libraries
 from harness.analysis.statistics import Interval
 from harness.analysis.verdict import Verdict
@@ -34,14 +36,13 @@ def libraries(evidence: Evidence, verdict: Verdict) -> Section | None:
         },
         best=pick,
     )
-    label = "← better    95% intervals, paired by fold    worse →"
     return Section(
         "libraries",
         "Is any library really better, and is it like for like?",
         _answer(verdict),
         [*verdict.accuracy_reasons(), _like_for_like(evidence), *_unequal_search(evidence)],
-        [Gaps(f"Test {verdict.judged_by} against {name}", label, gaps)],
-        [table, fidelity_table(evidence)],
+        [Gaps(f"Test {verdict.judged_by} against {name}", gaps)],
+        [table, _fidelity_table(evidence)],
     )
 
 
@@ -56,7 +57,7 @@ def _answer(verdict: Verdict) -> str:
         return f"None beats all the others, but {listed(worse)} fell behind."
     if verdict.standing("unclear"):
         return "The folds are too noisy to tell."
-    return f"No. All {len(verdict.gaps) + 1} are tied."
+    return "No, it is a tie."
 
 
 def _like_for_like(evidence: Evidence) -> str:
@@ -68,12 +69,27 @@ def _like_for_like(evidence: Evidence) -> str:
         )
     inexact = [one["library"] for one in best if one["fidelity"] != "exact"]
     if not inexact:
-        return "Every library fitted exactly the model that the settings describe."
+        return f"All got the same rows and could follow the same settings. {_parity(evidence)}"
     who = "Each library" if len(inexact) == len(best) else listed(inexact)
     return (
         f"All got the same rows and matched settings. {who} could follow them only approximately; "
-        "the table on fidelity says how."
+        f"the table on fidelity says how. {_parity(evidence)}"
     )
+
+
+def _parity_gaps(evidence: Evidence) -> pd.Series:
+    pairs = compared(evidence.run)
+    return pairs[pairs.dataset == evidence.name].groupby("library").parity_gap.max()
+
+
+def _parity(evidence: Evidence) -> str:
+    gaps = _parity_gaps(evidence)
+    if gaps.empty:
+        return ""
+    if gaps.max() <= TOLERANCE:
+        return "At equal settings their predictions agree up to rounding."
+    unit = "of the target's spread" if evidence.metric == "RMSE" else "in log odds"
+    return f"At equal settings, single predictions differ by up to {number(gaps.max(), 2)} {unit}."
 
 
 def _unequal_search(evidence: Evidence) -> list[str]:
@@ -86,10 +102,9 @@ def _unequal_search(evidence: Evidence) -> list[str]:
     return [f"The others chose among {most}, but {listed(fewer)}."] if fewer else []
 
 
-def fidelity_table(evidence: Evidence) -> Table:
+def _fidelity_table(evidence: Evidence) -> Table:
     """What each library could not follow, and how far its predictions lie from the reference."""
-    pairs = compared(evidence.run)
-    gaps = pairs[pairs.dataset == evidence.name].groupby("library").parity_gap.max()
+    gaps = _parity_gaps(evidence)
     rows = []
     for library in evidence.libraries:
         own: Sequence[Candidate] = [one for one in evidence.main if one["library"] == library]
@@ -97,7 +112,7 @@ def fidelity_table(evidence: Evidence) -> Table:
         levels = listed(dict.fromkeys(one["fidelity"] for one in own if one["fidelity"]))
         gap = number(gaps[library], 2) if library in gaps else ""
         rows.append([library, levels, gap, " ".join(list(reasons)[:3])])
-    header = ["Library", "Fidelity", "Largest prediction gap, in target spreads", "Why"]
+    header = ["Library", "Fidelity", "Largest prediction gap", "Why"]
     return Table("Fidelity and parity", header, rows, folded=True)
 
 

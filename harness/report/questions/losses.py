@@ -39,15 +39,9 @@ def losses(evidence: Evidence, _: Verdict) -> Section | None:
     if not conditions:
         return None
     library = own[0]["library"]
-    first, fits = next(iter(conditions.items()))
-    winners = {score: best_of(fits, valid).loss for score, (valid, _) in _SCORES.items()}
-    answer = f"{winners['RMSE']} for the lowest RMSE, {winners['MAE']} for the lowest MAE."
-    if winners["RMSE"] == winners["MAE"]:
-        answer = f"{winners['RMSE']}: it leads on both RMSE and MAE."
+    first = next(iter(conditions))
     corrupted = [name for name, fits in conditions.items() if fits[0]["corrupt"]]
-    if corrupted and corrupted[-1] != first:
-        robust = best_of(conditions[corrupted[-1]], "valid_mae")
-        answer += f" With labels {corrupted[-1]}, {robust.loss}."
+    answer = " ".join(_advice(n, conditions[n]) for n in dict.fromkeys([first, *corrupted[-1:]]))
     shown = [name for name in conditions if name not in corrupted[:-1]]
     in_order = {
         name: sorted(fits, key=lambda one: (one["noise"], one["corrupt"]))
@@ -57,25 +51,44 @@ def losses(evidence: Evidence, _: Verdict) -> Section | None:
     return Section(
         "losses",
         "Squared, MAE or Huber?",
-        answer[0].upper() + answer[1:],
+        answer,
         [_against_squared(name, conditions[name]) for name in shown],
         _charts(conditions),
-        [table.fold() if len(table.rows) > 10 else table for table in tables],
+        [table.fold() for table in tables],
         note=f"Fitted with {library} at {own[0].place}. Only training and validation labels are "
         "spoilt; test labels stay as given. † still improving when the rounds ran out.",
     )
 
 
+def _usual(fits: list[Candidate]) -> Candidate:
+    return next((one for one in fits if one["loss"] == "squared_error"), fits[0])
+
+
+def _with(labels: str) -> str:
+    return f"With {labels}" if "noise" in labels else f"With labels {labels}"
+
+
+def _advice(labels: str, fits: list[Candidate]) -> str:
+    """Keep squared loss, unless the validation rows' choice measurably beats it on test rows."""
+    usual = _usual(fits)
+    wins: dict[str, list[str]] = {}
+    for score, (valid, test) in _SCORES.items():
+        rival = best_of(fits, valid)
+        if rival.gap(usual, test, len(_SCORES)).standing == "better":
+            wins.setdefault(rival.loss, []).append(score)
+    advice = listed(f"fitting {loss} lowers test {listed(scores)}" for loss, scores in wins.items())
+    return f"{_with(labels)}, {advice or f'nothing measurably beats {usual.loss} loss'}."
+
+
 def _against_squared(labels: str, fits: list[Candidate]) -> str:
     """Compare the best other loss, chosen on validation, with squared loss."""
-    usual = next((one for one in fits if one["loss"] == "squared_error"), fits[0])
-    others = [one for one in fits if one is not usual]
-    rival = best_of(others, "valid_mae")
+    usual = _usual(fits)
+    rival = best_of((one for one in fits if one is not usual), "valid_mae")
     changes = (
-        f"test {score} by {change(rival.gap(usual, test))}" for score, (_, test) in _SCORES.items()
+        f"test {score} by {change(rival.gap(usual, test, len(_SCORES)))}"
+        for score, (_, test) in _SCORES.items()
     )
-    where = f"With {labels}" if "noise" in labels else f"With labels {labels}"
-    return f"{where}, {rival.loss} instead of {usual.loss} changes {listed(changes)}."
+    return f"{_with(labels)}, {rival.loss} instead of {usual.loss} changes {listed(changes)}."
 
 
 def _charts(conditions: dict[str, list[Candidate]]) -> list[Chart]:
@@ -121,5 +134,5 @@ def asymmetric_cost(evidence: Evidence, _: Verdict) -> Section | None:
             f"pinball loss of {number(aimed[0].mean('test_pinball'))} on the test rows; {nearest}, "
             f"the nearest other loss, is at {change(gaps[nearest])}."
         ],
-        [Gaps("Asymmetric cost against the quantile fit", "95% intervals", gaps)],
+        [Gaps("Asymmetric cost against the quantile fit", gaps)],
     )

@@ -55,7 +55,7 @@ def eta_and_depth(evidence: Evidence, verdict: Verdict) -> Section | None:
         _grid_sentences(grid),
         heatmaps,
         [candidate_table("Every setting", everything, columns, pick, folded=True)],
-        grid.edges(),
+        grid.room_to_improve(),
         f"Validation {chosen_by(pick)} at the best round, on one colour scale: darker is better. "
         f"★ the library's best. Outlined: tied with it. {UNFINISHED}",
     )
@@ -68,11 +68,11 @@ def _places(candidates: list[Candidate]) -> set[tuple[float, float]]:
 def _grid_sentences(grid: Grid) -> list[str]:
     best = grid.best
     said = [
-        f"For {best['library']}, {best.place} has the lowest validation {chosen_by(best)}, "
+        f"That is where {best['library']} has its lowest validation {chosen_by(best)}, "
         f"{number(best.mean('valid_loss'))}."
     ]
     if grid.ties:
-        places = listed((f"({one['eta']:g}, {one['depth']})" for one in grid.ties), 5)
+        places = listed((f"eta {one['eta']:g} at depth {one['depth']}" for one in grid.ties), 4)
         said.append(f"The folds cannot tell it from {places}.")
     costs = {
         factor: max(one.gap(best, "valid_loss").mean for one in grid.along(factor))
@@ -159,17 +159,20 @@ def overfitting(evidence: Evidence, verdict: Verdict) -> Section:
     elif late.standing == "worse":
         answer = f"After about {pick.rounds:,} rounds."
     else:
-        answer = f"Not measurably up to depth {depths[-1]['depth']}, if you stop at the best round."
+        answer = f"Nowhere measurable up to depth {depths[-1]['depth']}, if you stop in time."
     sentences = [
         f"At the recommended settings the training {evidence.metric} is "
         f"{number(pick.mean('train_error'))} and the validation {evidence.metric} "
         f"{number(pick.mean('valid_error'))}, an overfit ratio of "
         f"{number(pick.mean('overfit_ratio'), 3)}. That is harmless until validation error rises.",
-        f"Running on to round {pick.mean('stopped_rounds'):,.0f} changes test error by "
-        f"{change(late)}.",
     ]
+    if not (pick.unfinished or pick["fixed_rounds"]):
+        last = pick.mean("stopped_rounds")
+        sentences.append(f"Running on to round {last:,.0f} changes test error by {change(late)}.")
     if deeper:
-        sentences.append(f"Depth {deeper[-1]['depth']} changes it by {change(gaps[max(gaps)])}.")
+        sentences.append(
+            f"Depth {deeper[-1]['depth']} changes test error by {change(gaps[max(gaps)])}."
+        )
     charts = []
     if len(depths) > 1:
         errors = {

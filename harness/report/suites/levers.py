@@ -221,9 +221,7 @@ def encoding(evidence: Evidence, verdict: Verdict) -> Section | None:
             f"At depth {level}, {name(best)} leads on validation with {focus}; test "
             f"{evidence.metric} runs from {_range(own, 'test_error')}."
         )
-        charts.append(
-            Gaps(f"Depth {level}: test error against {name(best)}", "95% intervals", gaps)
-        )
+        charts.append(Gaps(f"Depth {level}: test error against {name(best)}", gaps))
     columns = {"Encoding": name, "Depth": setting("depth"), "Rounds": best_round}
     everything = {library: [c for c in fits if c["library"] == library] for library in series}
     none = f"None of the {count(len(series[focus]), 'encoding')} is measurably better"
