@@ -9,6 +9,8 @@ from harness.data.table import Finding
 
 Kind = Literal["numeric", "categorical", "datetime"]
 
+LARGEST_EXACT_INTEGER = 2**53
+
 
 def kind_of(values: pd.Series) -> Kind:
     if isinstance(values.dtype, pd.CategoricalDtype):
@@ -17,7 +19,7 @@ def kind_of(values: pd.Series) -> Kind:
 
 
 def normalise(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
-    """Return finite float64 numbers, microsecond dates and categories with sorted text levels."""
+    """Return finite numbers, microsecond dates and categories with sorted text levels."""
     columns, findings = {}, []
     for name, values in frame.items():
         kind = kind_of(values)
@@ -25,6 +27,8 @@ def normalise(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
             columns[name] = sorted_levels(values)
         elif kind == "datetime":
             columns[name] = values.dt.as_unit("us")
+        elif values.dtype.kind in "iu" and values.max() > LARGEST_EXACT_INTEGER:
+            columns[name] = values  # as floats, distinct keys would merge
         else:
             numbers = values.astype(np.float64)
             if count := int(np.isinf(numbers).sum()):

@@ -17,7 +17,7 @@ MEDIAN_ROWS = 10_000
 CALENDAR: dict[str, Callable[[pd.Series], pd.Series]] = {
     "month": lambda dates: dates.dt.month,
     "day": lambda dates: dates.dt.day,
-    "weekday": lambda dates: dates.dt.weekday,
+    "weekday": lambda dates: dates.dt.day_of_week,
     "hour": lambda dates: dates.dt.hour + dates.dt.minute / 60,
 }
 WAVES = {"sin": np.sin, "cos": np.cos}

@@ -62,12 +62,12 @@ def daily_sales(rng: Generator, rows: int = 730) -> Generated:
     history, noise = 28, 12.0
     days = history + rows
     date = pd.Series(np.datetime64("2022-01-01", "s") + (np.arange(days) - history) * 86_400)
-    season = -np.cos(2 * np.pi * (date.dt.dayofyear - 15) / 365.25)
+    season = -np.cos(2 * np.pi * (date.dt.day_of_year - 15) / 365.25)
     shop = pd.DataFrame(
         {
             "date": date,
             "month": date.dt.month,
-            "weekend": date.dt.weekday >= 5,
+            "weekend": date.dt.day_of_week >= 5,
             "holiday": (date.dt.month * 100 + date.dt.day).isin(HOLIDAYS),
             "promotion": rng.random(days) < 0.2,
             "price": rng.choice([9.0, 9.5, 10.0, 10.5, 11.0], days),
@@ -113,7 +113,7 @@ def multiclass(rng: Generator, rows: int = 5000, classes: int = 4) -> Generated:
 
 def low_cardinality(rng: Generator, rows: int = 4000, task: str = "regression") -> Generated:
     """Eight values a column, so that binning is exact and libraries can agree to the digit."""
-    tasks = (*get_args(Task), "poisson")
+    tasks = (*get_args(Task), "counts")
     _require(
         task in tasks, f"low_cardinality has no task {task!r}. Choose from {', '.join(tasks)}."
     )
@@ -122,7 +122,7 @@ def low_cardinality(rng: Generator, rows: int = 4000, task: str = "regression") 
     scores = [(_friedman(np.roll(X, shift, axis=1)) - 14) / 5 for shift in range(3)]
     if task == "regression":
         return _with_noise(rng, features, scores[0], 0.3)
-    if task == "poisson":
+    if task == "counts":
         return _poisson(rng, features, np.exp(0.5 + scores[0] / 2))
     return _classes(rng, features, [np.zeros(rows), scores[0]] if task == "binary" else scores)
 

@@ -68,36 +68,33 @@ def check_look_ahead(
     """Return a finding for each feature that changes when the future is cut off.
 
     `make_features` must keep the index of the rows that it is given. With `target`, its values at
-    the cut are hidden as well, which catches a window that includes the row's own target.
+    the cut are changed as well, which catches a window that includes the row's own target.
     """
     frame = frame if frame.index.is_unique else frame.reset_index(drop=True)
     moments = _moments(frame, time)
     distinct = np.unique(moments)
     if len(distinct) < 2 or cuts < 1:
         raise InputError(f"The check needs at least one cut, and two distinct values of {time!r}.")
-    if target is not None:
-        _column(frame, target)
+    outcomes = [] if target is None else _column(frame, target).dropna().sort_values().array
 
     def features_of(rows: pd.DataFrame) -> pd.DataFrame:
         features = pd.DataFrame(make_features(rows.copy()))
         if not (features.index.is_unique and features.index.isin(rows.index).all()):
             raise InputError("The feature function changed the rows' index. It must keep it.")
-        return features.drop(columns=[target] if target in features else [])
+        return features.drop(columns=[target] if target in features else []).reindex(rows.index)
 
     full = features_of(frame)
     findings: dict[str, Finding] = {}
     for position in np.unique(np.linspace(0, len(distinct) - 1, cuts + 2)[1:-1].astype(int)):
-        cut = distinct[position]
-        past = frame[moments <= cut].copy()
-        at_cut = moments[moments <= cut] == cut
-        if target is not None:
-            past[target] = past[target].mask(at_cut)
+        known = moments <= distinct[position]
+        past, at_cut = frame[known].copy(), moments[known] == distinct[position]
+        if len(outcomes):
+            # Another real value, not a gap: the function may well drop rows that have no target.
+            low, high = outcomes[0], outcomes[-1]
+            past.loc[at_cut, target] = np.where(past[target][at_cut].isin([high]), low, high)
         recomputed = features_of(past)
         for name in full.columns.intersection(recomputed.columns):
-            shared = recomputed.index.intersection(full.index)
-            if name not in findings and _differ(
-                full.loc[shared, name], recomputed.loc[shared, name]
-            ):
+            if name not in findings and _differ(full[name][known], recomputed[name]):
                 message = (
                     f"{name!r} changes when what was unknown at {past[time][at_cut].iloc[0]} is "
                     "cut off, so it looks ahead. Compute it from earlier rows only."

@@ -12,6 +12,7 @@ MIN_PAIRS = 20
 EXACT_RESIDUAL = 1e-9
 MAX_TERMS = 4
 MAX_SUM_COLUMNS = 200
+MAX_MISSING_IN_SUM = 0.1
 
 
 def find_leaks(
@@ -51,8 +52,8 @@ def explained_share(
         x, y, group = x[present], y[present], None if group is None else group[present]
         if not present.all():
             shares.append(_neighbour_share(x, y, task, group))
-        if numeric and task == "regression" and np.ptp(x) > 0 and np.ptp(y) > 0:
-            shares.append(float(np.corrcoef(x / np.ptp(x), y / np.ptp(y))[0, 1] ** 2))
+        if numeric and task == "regression":
+            shares.append(float(np.mean(_unit_variance(x) * _unit_variance(y)) ** 2))
     return max(shares)
 
 
@@ -82,16 +83,11 @@ def _neighbour_share(x: np.ndarray, y: np.ndarray, task: Task, group: np.ndarray
 
 def _exact_terms(numeric: pd.DataFrame, y: np.ndarray) -> list[str]:
     """Return the few columns that add up to the target, as parts add up to a total."""
-    numeric = numeric.loc[:, numeric.std() > 0]
-    if not 2 <= numeric.shape[1] <= MAX_SUM_COLUMNS or len(y) < MIN_PAIRS or np.ptp(y) == 0:
+    numeric = numeric.loc[:, numeric.isna().mean() < MAX_MISSING_IN_SUM]
+    rows = np.flatnonzero(numeric.notna().all(axis=1))[: 10 * MAX_SUM_COLUMNS]
+    if not 2 <= numeric.shape[1] <= min(MAX_SUM_COLUMNS, len(rows) - MIN_PAIRS):
         return []
-    numeric = numeric.loc[:, numeric.isna().mean() < 0.1]
-    complete = numeric.notna().all(axis=1).to_numpy()
-    rows = np.flatnonzero(complete)[: 10 * MAX_SUM_COLUMNS]
-    if len(rows) < numeric.shape[1] + MIN_PAIRS or np.ptp(y[rows]) == 0:
-        return []
-    X = (numeric / numeric.std()).to_numpy()[rows]
-    X, target = X - X.mean(axis=0), (y[rows] - y[rows].mean()) / y[rows].std()
+    X, target = _unit_variance(numeric.iloc[rows].to_numpy(np.float64)), _unit_variance(y[rows])
 
     def fits(columns: list[int]) -> bool:
         coefficients = np.linalg.lstsq(X[:, columns], target)[0]
@@ -99,9 +95,17 @@ def _exact_terms(numeric: pd.DataFrame, y: np.ndarray) -> list[str]:
 
     weights = np.abs(np.linalg.lstsq(X, target)[0])
     terms = [int(column) for column in np.argsort(weights)[-3 * MAX_TERMS :]]
-    if not fits(terms):
+    if not (target.any() and fits(terms)):
         return []
     for column in terms.copy():
         if fits(rest := [other for other in terms if other != column]):
             terms = rest
     return list(numeric.columns[sorted(terms)]) if len(terms) <= MAX_TERMS else []
+
+
+def _unit_variance(values: np.ndarray) -> np.ndarray:
+    """Standardise each column; a constant one becomes zeros."""
+    span = np.ptp(values, axis=0)
+    # Dividing by the range first keeps the squares from overflowing.
+    values = (values - values[0]) / np.where(span > 0, span, 1)
+    return (values - values.mean(axis=0)) / np.where(span > 0, values.std(axis=0), 1)
