@@ -1,0 +1,101 @@
+"""Adds trees' values to scores, from binned rows."""
+
+import numpy as np
+
+from ours.compiling import entry_point, kernel
+from ours.nodes import LEAF, MAX_DEPTH, goes_left, left_mask
+from ours.vectors import WORD, mask_between, paint
+
+TILE_ROWS = 2048
+N_LABELS = 256
+
+# A row's label is the stack position of the node where it waits, or a number for its leaf.
+_DONE = MAX_DEPTH + 1
+_FIRST_LEAF = _DONE + 1
+
+
+@kernel
+def add_leaf_values(
+    scores: np.ndarray, leaves: np.ndarray, values: np.ndarray, n_leaves: int
+) -> None:
+    for i in range(len(scores)):
+        scores[i] += values[leaves[i]]
+
+
+@kernel
+def _walk(tree: np.ndarray, bins: np.ndarray, start: int, scores: np.ndarray) -> None:
+    """Take each row down the tree: best for few rows or very large trees."""
+    for i in range(len(scores)):
+        node = tree[0]
+        while node.feature != LEAF:
+            row_bin = bins[np.uint32(node.feature), np.uint64(start + i)]
+            node = tree[np.uint32(node.left + 1 - goes_left(node, row_bin))]
+        scores[i] += node.value
+
+
+@kernel
+def _sweep(
+    tree: np.ndarray,
+    bins: np.ndarray,
+    start: int,
+    scores: np.ndarray,
+    labels: np.ndarray,
+    values: np.ndarray,
+    stack: np.ndarray,
+) -> None:
+    """Take all rows through each split in turn, 64 to an instruction."""
+    n_words = (len(scores) + WORD - 1) // WORD
+    for word in range(n_words):
+        paint(labels, word * WORD, -1, 0)
+    stack[0], height, next_leaf = 0, 1, _FIRST_LEAF
+    while height:
+        height -= 1
+        here, node = height, tree[stack[height]]
+        left_label = right_label = 0
+        for child in range(node.left, node.left + 2):
+            left_label = right_label
+            if tree[child].feature == LEAF:
+                values[next_leaf], right_label = tree[child].value, next_leaf
+                next_leaf += 1
+            else:
+                stack[height], right_label = child, height
+                height += 1
+        position = node.feature * bins.shape[1] + start
+        for word in range(n_words):
+            present = mask_between(labels, word * WORD, here, here)
+            left = left_mask(node, bins, position + word * WORD)
+            paint(labels, word * WORD, present, right_label)
+            paint(labels, word * WORD, present & left, left_label)
+        if height == 0 or next_leaf > N_LABELS - 2:
+            # Rows that still wait, or are done, add zero. The leaf numbers are then free again.
+            add_leaf_values(scores, labels, values, next_leaf)
+            next_leaf = _FIRST_LEAF
+            for word in range(n_words if height else 0):
+                paint(labels, word * WORD, mask_between(labels, word * WORD, _DONE, 255), _DONE)
+
+
+@entry_point
+def add_tree_values(
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    bins: np.ndarray,
+    offset: int,
+    count: int,
+    scores: np.ndarray,
+    labels: np.ndarray,
+    values: np.ndarray,
+    stack: np.ndarray,
+) -> None:
+    """Add whole rounds of trees to `scores[:, offset : offset + count]`.
+
+    Tree `t` is `nodes[roots[t] : roots[t + 1]]`. `bins` holds just those `count` rows.
+    """
+    for start in range(0, count, TILE_ROWS):
+        n_rows = min(TILE_ROWS, count - start)
+        for index in range(len(roots) - 1):
+            tree = nodes[roots[index] : roots[index + 1]]
+            own = scores[index % len(scores), offset + start : offset + start + n_rows]
+            if 1 < len(tree) < 2 * n_rows + 1000 * (n_rows > 500) and n_rows > 4:
+                _sweep(tree, bins, start, own, labels, values, stack)
+            else:
+                _walk(tree, bins, start, own)
