@@ -6,14 +6,16 @@ a hang still costs one cell. Imported only when a scheduler is given.
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker
 
 from harness.data.dataset import Dataset
 from harness.errors import InputError
 from harness.run.evaluate import Job, Record
 from harness.run.jobs import Work, perform
+from harness.run.provenance import library_version, source_hash
 from harness.run.workers import Pool
 
 CONNECT_SECONDS = 10
@@ -51,20 +53,26 @@ class Cluster:
                 "`dask scheduler`, or leave out --scheduler to run on this machine."
             ) from error
 
-    def map(self, work: Sequence[tuple[str, Work]]) -> Iterator[tuple[Work, list[Record]]]:
+    def map(self, work: Sequence[tuple[str, Work]]) -> Iterator[tuple[str, Work, list[Record]]]:
         """Yield each piece of work with its records, as it finishes."""
-        self._supply()
-        futures = {
-            self._client.submit(_perform, self._name, *item, pure=False, priority=-place): item[1]
-            for place, item in enumerate(work)
-        }
-        for future in as_completed(futures, loop=self._client.loop):
-            item = futures.pop(future)
-            try:
-                yield item, future.result()
-            except KilledWorker:
-                failure = {"status": "failed", "reason": "every Dask worker that took it died"}
-                yield item, [failure] * (len(item.cells) if isinstance(item, Job) else 1)
+        try:
+            self._supply()
+            futures = {self._submit(*item, place): item for place, item in enumerate(work)}
+            for future in as_completed(futures, loop=self._client.loop):
+                dataset, item = futures.pop(future)
+                try:
+                    records = future.result()
+                except KilledWorker:
+                    records = _failures(item, "every Dask worker that took it died")
+                yield dataset, item, records
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The Dask cluster at {self._address} failed ({type(error).__name__}: {error}). "
+                "Check that it has workers, and boostbench on them and on the scheduler. Then "
+                "repeat the command, which keeps the finished cells."
+            ) from error
 
     def close(self) -> None:
         """Free the cluster's copies of the data, end its processes and disconnect."""
@@ -75,10 +83,31 @@ class Cluster:
     def _supply(self) -> None:
         if self._supplies is not None:
             self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
-            self._client.register_plugin(self._supplies, name=self._name)
-            self._supplies = None
+            supplies, self._supplies = self._supplies, None
+            self._client.register_plugin(supplies, name=self._name)
+
+    def _submit(self, dataset: str, work: Work, place: int) -> Future:
+        arguments = (self._name, dataset, work, _versions(work))
+        # A partial, so that Dask does not search the arguments for its own tasks.
+        return self._client.submit(partial(_perform, *arguments), pure=False, priority=-place)
 
 
-def _perform(name: str, dataset: str, work: Work) -> list[Record]:
+def _perform(name: str, dataset: str, work: Work, expected: dict[str, str]) -> list[Record]:
     supplies = get_worker().plugins[name]
+    if (found := _versions(work)) != expected:
+        raise InputError(
+            f"A Dask worker has {found}, but this machine has {expected}. Install the same "
+            "versions everywhere, and restart the workers."
+        )
     return perform(supplies.pool, supplies.datasets[dataset], work)
+
+
+def _versions(work: Work) -> dict[str, str]:
+    libraries = [work.cells[0].library] if isinstance(work, Job) else []
+    return {"harness": source_hash()} | {name: library_version(name) for name in libraries}
+
+
+def _failures(work: Work, reason: str) -> list[Record]:
+    return [{"status": "failed", "reason": reason}] * (
+        len(work.cells) if isinstance(work, Job) else 1
+    )

@@ -28,7 +28,6 @@ class Job:
 
     key: FoldKey
     cells: tuple[Cell, ...]
-    versions: tuple[str, str]
 
     @property
     def spec(self) -> Spec:
@@ -40,7 +39,6 @@ def evaluate(bench: Bench, job: Job) -> list[Record]:
     """Return a record for each cell: its measured columns, `curve`, `probe` and `details`."""
     library, spec = job.cells[0].library, job.spec
     adapter = bench.adapter(library)
-    provenance.require_versions(library, job.versions)
     fold = bench.fold(job.key)
     fidelity = adapter.translate(spec, fold.problem, fold.train).fidelity
     shared = {

@@ -29,15 +29,12 @@ def schedule(
     """
     fits: dict[tuple[str, FoldKey], dict[tuple, list[Cell]]] = defaultdict(dict)
     for cell in cells:
-        model = (cell.library, replace(cell.spec, rounds=0))
+        model = (cell.library, replace(cell.spec, rounds=1))
         fits[cell.dataset, fold_key(cell, plan)].setdefault(model, []).append(cell)
     wanted = dict.fromkeys(baselines)
     work: list[tuple[str, Work]] = []
     for dataset, key in sorted(dict.fromkeys([*fits, *wanted]), key=lambda place: place[0]):
-        jobs = [
-            Job(key, tuple(group), provenance.code_versions(group[0].library))
-            for group in fits[dataset, key].values()
-        ]
+        jobs = [Job(key, tuple(group)) for group in fits[dataset, key].values()]
         jobs.sort(key=lambda job: -job.spec.depth * job.spec.rounds)
         work += [(dataset, job) for job in jobs]
         if (dataset, key) in wanted:

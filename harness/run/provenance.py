@@ -68,12 +68,3 @@ def machine() -> str:
 def code_versions(library: str) -> tuple[str, str]:
     """The versions of the harness and of a library. A cell is reused only while both hold."""
     return source_hash(), library_version(library)
-
-
-def require_versions(library: str, expected: tuple[str, str]) -> None:
-    """Refuse to work under other code than the run records, as on a cluster out of step."""
-    if (found := code_versions(library)) != expected:
-        raise RuntimeError(
-            f"this worker has harness {found[0]} and {library} {found[1]}, but the run has "
-            f"{expected[0]} and {expected[1]}. Install the same versions everywhere."
-        )

@@ -14,6 +14,8 @@ import pytest
 from harness.adapters import registry
 from harness.run import provenance
 
+HERE = Path(__file__).parent
+
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
@@ -22,7 +24,7 @@ def lab(tmp_path, monkeypatch):
     package.mkdir(parents=True)
     (package / "METADATA").write_text("Name: saboteur\nVersion: 1\n")
     (package / "entry_points.txt").write_text("[boostbench.adapters]\nsaboteur = saboteur:Saboteur")
-    paths = [str(package.parent), str(Path(__file__).parent)]
+    paths = [str(path) for path in (package.parent, HERE, HERE.parents[1])]
     for path in paths:
         monkeypatch.syspath_prepend(path)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(paths))
@@ -61,7 +63,7 @@ def forget_adapters():
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 180
+    deadline = time.monotonic() + 60
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)

@@ -21,7 +21,7 @@ ERRORS = ["cell", "status", "best_rounds", "train_rmse", "valid_rmse", "test_rms
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux signals")
-def test_a_cluster_that_loses_a_worker_gives_the_errors_of_a_local_run(lab):
+def test_a_cluster_that_loses_a_worker_gives_the_errors_of_a_local_run(lab, monkeypatch):
     contact = lab.folder / "scheduler.json"
     lab.start(*DASK, "scheduler", *LOOPBACK, "--port", "0", "--scheduler-file", contact, **QUIET)
     lab.wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
@@ -44,6 +44,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_errors_of_a_local_run(lab):
     assert list(remote["status"]) == ["ok"] * 4 + ["failed"]
     assert "Segmentation fault" in remote["reason"][4]
     pd.testing.assert_frame_equal(remote[ERRORS][:4], local[ERRORS], check_exact=True)
+
+    monkeypatch.setenv("SABOTEUR_VERSION", "2")
+    lab.forget_adapters()
+    with pytest.raises(InputError, match="Install the same versions everywhere"):
+        lab.run(lab.folder / "upgraded", [lab.cell()], scheduler=address)
 
 
 def test_a_scheduler_that_is_not_there_is_explained(lab, monkeypatch):

@@ -50,11 +50,10 @@ def test_failures_are_retried_and_stale_cells_are_not_reused(lab, monkeypatch):
     assert lab.run(lab.out, cells).meta["versions"]["saboteur"] == "2"
     assert [fault for _, fault, _, _ in lab.fits()[3:]] == ["none", "raise"]
 
-    # The stored cell is stale, and the worker notices that it has other code than the run.
     (lab.out / "run.json").unlink()
     monkeypatch.setattr(provenance, "source_hash", lambda: "edited")
-    results = lab.run(lab.out, cells).results
-    assert results["reason"].str.contains("Install the same versions").all()
+    lab.run(lab.out, cells)
+    assert [fault for _, fault, _, _ in lab.fits()[5:]] == ["none", "raise"]
 
 
 def test_an_edit_to_the_code_that_fits_or_scores_changes_the_source_hash(tmp_path, monkeypatch):
