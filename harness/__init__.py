@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from harness.api.finished import Run as Run
     from harness.api.tracking import gate as gate
     from harness.api.tracking import track_history as track_history
+    from harness.api.tuning import load_tuned as load_tuned
     from harness.api.tuning import tune as tune
 
 _MODULES = {
@@ -22,6 +23,7 @@ _MODULES = {
     "gate": "tracking",
     "inspect": "audit",
     "list_suites": "commands",
+    "load_tuned": "tuning",
     "open_report": "commands",
     "run_suite": "commands",
     "track_history": "tracking",

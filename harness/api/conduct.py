@@ -16,7 +16,7 @@ from harness.run import studies
 from harness.run.cell import Plan
 from harness.run.execute import open_run
 from harness.run.stored import load_run
-from harness.run.suite import MAX_THREADS, Positive, Section
+from harness.run.suite import Section
 
 # These recommend settings, so each library's best is timed to settle ties.
 _KINDS_WITH_A_WINNER = ("compare", "eta-depth", "classification")
@@ -25,9 +25,9 @@ _KINDS_WITH_A_WINNER = ("compare", "eta-depth", "classification")
 class Pool(Section):
     """Where the cells run. None of it changes a result."""
 
-    workers: int | None = Field(None, ge=1, le=MAX_THREADS)
+    workers: int | None = Field(None, ge=1, le=1024)
     scheduler: str | None = None
-    cell_timeout: Positive | None = None
+    cell_timeout: float | None = Field(None, gt=0, le=1e6)
 
 
 def conduct(

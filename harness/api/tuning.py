@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from harness.api.announce import plain_console, print_dataset
+from harness.api.announce import plain_console, print_dataset, say
 from harness.api.inputs import Data, Target, load_dataset, run_folder
+from harness.report.tuning import print_tuning
 from harness.run import tune as tuner
-from harness.run.tune_summary import print_tuning
+from harness.run.tuned import load_tuned
+
+__all__ = ["load_tuned", "tune"]
 
 
 def tune(
@@ -27,6 +30,8 @@ def tune(
     console = plain_console(quiet)
     print_dataset(dataset, console)
     folder = run_folder(out, f"tune-{dataset.name}")
-    summary = tuner.tune(dataset, budget, folder, library, seed or 0, threads, loss)
+    with console.status(f"Searching for up to {budget:g} seconds"):
+        summary = tuner.tune(dataset, budget, folder, library, seed or 0, threads, loss)
     print_tuning(summary, console)
+    say(f"Settings and model: {folder}", quiet)
     return summary

@@ -24,8 +24,7 @@ class Size(NamedTuple):
 
 # Folds go last, because with few of them every difference is a tie.
 SIZES = (
-    Size(5, [0.03, 0.1, 0.3], [1, 3, 6, 10], 60),
-    Size(5, [0.05, 0.1, 0.3], [1, 3, 6, 10], 50),
+    Size(5, [0.05, 0.1, 0.3], [1, 3, 6, 10], 60),
     Size(5, [0.05, 0.1, 0.3], [1, 3, 6, 10], 36),
     Size(5, [0.1, 0.2, 0.4], [1, 3, 6, 10], 36),
     Size(5, [0.1, 0.2, 0.4], [1, 3, 6, 9], 30),

@@ -20,14 +20,13 @@ from pydantic import (
 )
 
 from harness.data.reading import ReadOptions
-from harness.data.treatment import Encoding, Noise
+from harness.data.treatment import Encoding, Noise, Treatment
 from harness.errors import InputError
-from harness.limits import MAX_DEPTH, MAX_ROUNDS, MAX_ROWS
-from harness.spec import Loss, Task
+from harness.limits import MAX_ROUNDS, MAX_ROWS
+from harness.spec import Spec, Task
 
 FORMAT_VERSION = 1
 MAX_FOLDS = 100
-MAX_THREADS = 1024
 ONLY_FOR_LOSS = {"huber_alpha": "huber", "huber_delta": "huber", "quantile": "quantile"}
 _NOT_TIMED = {"corrupt", "noise", "train_share", "encoding", "patience"}
 
@@ -60,8 +59,6 @@ Axis = Annotated[
     BeforeValidator(listed),
     AfterValidator(lambda values: list(dict.fromkeys(values))),
 ]
-Positive = Annotated[float, Field(gt=0)]
-NotNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Rounds = Annotated[int, Field(ge=1, le=MAX_ROUNDS)]
@@ -100,28 +97,28 @@ class Section(BaseModel):
 class Sweep(Section):
     """Every combination of these values. An axis that is left out keeps the spec's default."""
 
-    loss: Axis[Loss] | None = None
-    eta: Axis[Annotated[float, Field(gt=0, le=2)]] | None = None
-    depth: Axis[Annotated[int, Field(ge=1, le=MAX_DEPTH)]] | None = None
-    rounds: Axis[Rounds] | None = None
-    l2: Axis[NotNegative] | None = None
-    min_leaf: Axis[RowCount] | None = None
-    min_hessian: Axis[NotNegative] | None = None
-    min_gain: Axis[NotNegative] | None = None
-    bins: Axis[Annotated[int, Field(ge=2, le=65535)]] | None = None
-    subsample: Axis[Share] | None = None
-    colsample: Axis[Share] | None = None
-    huber_alpha: Axis[Level] | None = None
-    huber_delta: Axis[Positive] | None = None
-    quantile: Axis[Level] | None = None
-    threads: Axis[Annotated[int, Field(ge=1, le=MAX_THREADS)]] | None = None
+    loss: Axis[str] | None = None
+    eta: Axis[float] | None = None
+    depth: Axis[int] | None = None
+    rounds: Axis[int] | None = None
+    l2: Axis[float] | None = None
+    min_leaf: Axis[int] | None = None
+    min_hessian: Axis[float] | None = None
+    min_gain: Axis[float] | None = None
+    bins: Axis[int] | None = None
+    subsample: Axis[float] | None = None
+    colsample: Axis[float] | None = None
+    huber_alpha: Axis[float] | None = None
+    huber_delta: Axis[float] | None = None
+    quantile: Axis[float] | None = None
+    threads: Axis[int] | None = None
 
-    corrupt: Axis[Annotated[float, Field(ge=0, lt=1)]] | None = None
+    corrupt: Axis[float] | None = None
     noise: Axis[Noise] | None = None
-    train_share: Axis[Share] | None = None
+    train_share: Axis[float] | None = None
     encoding: Axis[Encoding] | None = None
     patience: Axis[Rounds] | None = None
-    min_delta: Axis[NotNegative] | None = None
+    min_delta: Axis[Annotated[float, Field(ge=0, lt=1)]] | None = None
 
     horizon: Annotated[float, Field(gt=0, le=MAX_ROUNDS)] | None = None
     fixed_rounds: bool = False
@@ -130,6 +127,14 @@ class Sweep(Section):
     memory: bool = False
     datasets: Axis[str] | None = None
     libraries: Axis[str] | None = None
+
+    @model_validator(mode="after")
+    def _values_are_in_range(self) -> Self:
+        for key, values in self.model_dump(exclude_none=True).items():
+            for owner in (Spec, Treatment):
+                for value in values if hasattr(owner, key) and key != "encoding" else ():
+                    owner(**{key: value})
+        return self
 
     @model_validator(mode="after")
     def _every_key_has_an_effect(self) -> Self:
@@ -207,7 +212,7 @@ class Suite(Section):
     kind: Kind = "compare"
     question: str = "Which library and settings do best?"
     folds: Folds = 5
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(0, ge=0)
     native: bool = False
     libraries: Axis[str] | None = None
     data: list[Source] = []
