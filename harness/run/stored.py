@@ -48,11 +48,11 @@ def save_run(run: StoredRun, folder: Path) -> None:
         for column in _named(columns, TEXT):
             text = table[column].astype(object)
             table[column] = text.str.replace(_NEEDS_APOSTROPHE, "'", regex=True)
-        _replace(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\r\n"))
+        replace_file(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\r\n"))
     document = {**run.meta, "attachments": run.attachments, "details": run.details}
     # Strict JSON has no NaN.
     document = json.loads(json.dumps(document), parse_constant=lambda _: None)
-    _replace(folder / "run.json", json.dumps(document, indent=1, sort_keys=True) + "\n")
+    replace_file(folder / "run.json", json.dumps(document, indent=1, sort_keys=True) + "\n")
 
 
 def load_run(folder: str | Path) -> StoredRun:
@@ -145,7 +145,7 @@ def _read(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     return table
 
 
-def _replace(path: Path, text: str) -> None:
+def replace_file(path: Path, text: str) -> None:
     """Write all of `text` or nothing, and leave a file that already holds it untouched."""
     content = text.encode(errors="backslashreplace")
     if path.is_file() and path.read_bytes() == content:

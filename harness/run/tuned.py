@@ -18,7 +18,7 @@ from harness.data.encoding import encode, raw_values, standardised
 from harness.data.reading import ReadOptions, read_table
 from harness.errors import InputError
 from harness.run.metrics import Scorer
-from harness.run.stored import _replace as replace_file
+from harness.run.stored import replace_file
 from harness.spec import Spec
 
 FORMAT_VERSION = 1
