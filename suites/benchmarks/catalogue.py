@@ -52,6 +52,11 @@ class Benchmark:
 _DECLARED: dict[str, Benchmark] = {}
 
 
+def never(case: Case) -> bool:
+    """The `quick` of a benchmark that is too slow for the default gate in every case."""
+    return False
+
+
 def benchmark(
     kind: Kind,
     unit: str,

@@ -11,7 +11,7 @@ from time import perf_counter
 import numpy as np
 
 from .cases import STANDARD, Case, arrays
-from .catalogue import Outcome, benchmark, sample_module
+from .catalogue import Outcome, benchmark, never, sample_module
 from .product import require
 
 SMALL = STANDARD.but(rows=1_000)
@@ -37,7 +37,7 @@ def _process_seconds(code: str, case: Case, **variables: str) -> float:
         return perf_counter() - start
 
 
-@benchmark("time", "seconds", SMALL, quick=lambda case: False)
+@benchmark("time", "seconds", SMALL, quick=never)
 def track_compile_seconds(case: Case) -> float:
     """Import `ours`, fit and predict in a new process with nothing compiled."""
     require("ours", "GBRegressor")
@@ -48,21 +48,21 @@ def track_compile_seconds(case: Case) -> float:
     return seconds
 
 
-@benchmark("time", "seconds", SMALL, samples=2, quick=lambda case: False)
+@benchmark("time", "seconds", SMALL, samples=2, quick=never)
 def track_warm_fit_seconds(case: Case) -> float:
     """Import `ours`, fit and predict in a new process that finds its kernels on disk."""
     require("ours", "GBRegressor")
     return _process_seconds(FIT, case)
 
 
-@benchmark("time", "seconds", SMALL, samples=2, quick=lambda case: False)
+@benchmark("time", "seconds", SMALL, samples=2, quick=never)
 def track_import_seconds(case: Case) -> float:
     """Import `ours.GBRegressor` in a new process."""
     require("ours", "GBRegressor")
     return _process_seconds("from ours import GBRegressor", case)
 
 
-@benchmark("time", "seconds", SMALL, samples=3, quick=lambda case: False)
+@benchmark("time", "seconds", SMALL, samples=3, quick=never)
 def track_help_seconds(case: Case) -> float:
     """Run `boostbench --help`."""
     require("harness.cli", "main")

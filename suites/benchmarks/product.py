@@ -20,7 +20,7 @@ def require(module: str, name: str) -> Any:
     if importlib.util.find_spec(module) is not None:
         loaded = importlib.import_module(module)
         # Not hasattr, which would take a lazy import's crash for an absent name.
-        if name in [*vars(loaded), *getattr(loaded, "__all__", [])]:
+        if name in dir(loaded):
             return getattr(loaded, name)
     raise Lacking(f"this commit has no {module}.{name}")
 

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from .cases import GRID, OBJECTIVES, PEERS, STANDARD, Case, arrays, held_out
-from .catalogue import Lacking, Outcome, benchmark, sample_module
+from .catalogue import Lacking, Outcome, benchmark, never, sample_module
 from .product import fitter, predictor
 
 SAMPLES = 3
@@ -17,7 +17,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     "1k rows": {"rows": 1_000},
     "20k rows": {"rows": 20_000},
     "300k rows": {"rows": 300_000, "rounds": 5},
-    "2 threads": {"rows": 300_000, "rounds": 5, "threads": 2},
+    "2 threads": {"rows": 100_000, "rounds": 8, "threads": 2},
     "500 columns": {"rows": 2_000, "columns": 500, "rounds": 3, "depth": 3},
     "depth 1": {"depth": 1},
     "depth 10": {"depth": 10, "rounds": 10},
@@ -74,7 +74,9 @@ def track_predict_seconds(case: Case) -> float:
     return _predict_seconds(case)
 
 
-@benchmark("time", "seconds", samples=SAMPLES, cell=FITS)
+@benchmark(
+    "time", "seconds", samples=SAMPLES, quick=lambda case: case.table.rows < 300_000, cell=FITS
+)
 def track_our_fit_seconds(case: Case) -> float:
     """The fit time of `ours` on each shape of table and with each objective."""
     return _fit_seconds(case)
@@ -89,27 +91,25 @@ def track_our_one_row_seconds(case: Case) -> float:
     return _predict_seconds(case, rows=1)
 
 
-@benchmark("time", "ratio", samples=SAMPLES, quick=lambda case: False, cell=FITS)
+@benchmark("time", "ratio", samples=2, quick=never, cell=FITS)
 def track_fit_over_fastest_peer(case: Case) -> float:
     """Our fit time over the fastest peer's: 0.25 is four times as fast."""
     return _over_fastest_peer(_fit_seconds, case)
 
 
-@benchmark("time", "ratio", samples=SAMPLES, quick=lambda case: False, cell=BATCHES)
+@benchmark("time", "ratio", samples=SAMPLES, quick=never, cell=BATCHES)
 def track_predict_over_fastest_peer(case: Case) -> float:
     """Our batch predict time over the fastest peer's."""
     return _over_fastest_peer(_predict_seconds, case)
 
 
-@benchmark("time", "ratio", ONE_ROW, samples=SAMPLES, quick=lambda case: False)
+@benchmark("time", "ratio", ONE_ROW, samples=SAMPLES, quick=never)
 def track_one_row_over_fastest_peer(case: Case) -> float:
     """Our time to score one row with 100 trees over the fastest peer's."""
     return _over_fastest_peer(partial(_predict_seconds, rows=1), case)
 
 
-@benchmark(
-    "time", "ratio", STANDARD.but(rows=1_000_000, rounds=5), samples=SAMPLES, quick=lambda c: False
-)
+@benchmark("time", "ratio", STANDARD.but(rows=1_000_000, rounds=5), samples=SAMPLES, quick=never)
 def track_fit_growth(case: Case) -> float:
     """Our fit time on a million rows over that on a tenth of them."""
     return _fit_seconds(case) / _fit_seconds(case.but(rows=case.table.rows // 10))

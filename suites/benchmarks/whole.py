@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from .cases import STANDARD, Case, arrays
-from .catalogue import Outcome, benchmark, sample_module
+from .catalogue import Outcome, benchmark, never, sample_module
 from .product import require
 
 JOB = STANDARD.but(rows=2_000, mixed=True, eta=[0.1, 0.3], depth=[1, 3], rounds=30, threads=1)
@@ -28,7 +28,7 @@ def _compare(case: Case) -> float:
     grid = {name: case.spec[name] for name in ["eta", "depth", "rounds", "threads"]}
     with tempfile.TemporaryDirectory() as folder:
         start = perf_counter()
-        run = compare(frame, target="y", folds=2, out=Path(folder, "run"), **grid)
+        run = compare(frame, target="y", folds=2, quiet=True, out=Path(folder, "run"), **grid)
         seconds = perf_counter() - start
         failed = run.results[run.results["status"] != "ok"]
         if len(failed):
@@ -37,13 +37,13 @@ def _compare(case: Case) -> float:
     return seconds
 
 
-@benchmark("time", "seconds", JOB, quick=lambda case: False)
+@benchmark("time", "seconds", JOB, quick=never)
 def track_compare_seconds(case: Case) -> float:
     """A small `harness.compare` of the default libraries."""
     return _compare(case)
 
 
-@benchmark("quality", "RMSE", JOB, quick=lambda case: False)
+@benchmark("quality", "RMSE", JOB, quick=never)
 def track_compare_rmse(case: Case) -> float:
     """The mean test RMSE over the cells of that comparison."""
     if case not in _latest_results:
