@@ -24,6 +24,9 @@ from harness.spec import Fidelity, Spec
 WARM_UP_ROWS = 256
 DEEPEST_WITHOUT_TIES = 3
 
+OWN_QUANTILES = "has its own rule for a leaf's quantile and for a zero residual"
+COLUMNS_PER_SPLIT = "samples columns for each split, not each tree"
+
 Reuse = Callable[[Callable[[], Any]], Any]
 
 
@@ -249,7 +252,7 @@ def _shared_caveats(job: Job) -> Iterator[str]:
         yield "draws its own random samples"
     if job.problem.categorical:
         yield "has its own rule for categorical splits"
-    if job.spec.loss not in ("squared_error", "huber") and job.spec.depth > DEEPEST_WITHOUT_TIES:
-        yield "breaks ties in its own way, and this loss ties often in small nodes"
+    if job.spec.depth > DEEPEST_WITHOUT_TIES and job.gradients_repeat():
+        yield "breaks ties in its own way, and repeated gradients make splits tie in small nodes"
     if job.needs_bin_edges():
         yield f"picks its own thresholds in columns of {job.spec.bins} or more values"

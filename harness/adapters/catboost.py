@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoost, Pool
 
-from harness.adapters.base import Adapter, Reuse, sum_stages
+from harness.adapters.base import OWN_QUANTILES, Adapter, Reuse, sum_stages
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, call, construct
 
@@ -80,7 +80,7 @@ class CatBoostAdapter(Adapter):
         if not job.hessian_is_weight:
             yield "chooses splits without hessians"
         if spec.loss in ("absolute_error", "quantile"):
-            yield "has its own rule for a leaf's quantile and for a zero residual"
+            yield OWN_QUANTILES
         if spec.loss == "huber":
             yield "Huber leaves take one gradient step, which is slow when delta is small"
         if spec.loss == "huber" and spec.huber_delta is None:

@@ -73,6 +73,11 @@ class Job:
             len(np.unique(column)) >= bins for part in (X[: 8 * bins], X) for column in part.T
         )
 
+    def gradients_repeat(self) -> bool:
+        """Whether many rows share a gradient, through the loss or through a coarse target."""
+        sample = self.rows.y[:1000]
+        return self.spec.loss != "squared_error" or len(np.unique(sample)) < len(sample) / 2
+
     def has_missing(self) -> bool:
         return bool(np.isnan(self.rows.X.min()))
 

@@ -10,7 +10,7 @@ import lightgbm as lgb
 import numpy as np
 
 from harness.adapters import huber
-from harness.adapters.base import Adapter, Model, Reuse, sum_stages
+from harness.adapters.base import OWN_QUANTILES, Adapter, Model, Reuse, sum_stages
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, call, construct
 
@@ -65,7 +65,7 @@ class LightGBMAdapter(Adapter):
         if spec.loss == "huber":
             yield huber.CAVEAT
         if spec.loss in ("absolute_error", "quantile"):
-            yield "has its own rule for a leaf's quantile and for a zero residual"
+            yield OWN_QUANTILES
 
     def uses_python_objective(self, job: Job) -> bool:
         return job.spec.loss == "huber" and not job.spec.native

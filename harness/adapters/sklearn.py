@@ -8,7 +8,14 @@ import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 
-from harness.adapters.base import Adapter, Model, Reuse, pick_stages
+from harness.adapters.base import (
+    COLUMNS_PER_SPLIT,
+    OWN_QUANTILES,
+    Adapter,
+    Model,
+    Reuse,
+    pick_stages,
+)
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, construct, estimator_recipe
 
@@ -62,11 +69,11 @@ class SklearnAdapter(Adapter):
         if spec.loss == "log_loss":
             yield "chooses splits without hessians, so its limits on them and on gain differ too"
         if spec.loss in ("absolute_error", "quantile"):
-            yield "has its own rule for a leaf's quantile and for a zero residual"
+            yield OWN_QUANTILES
         if spec.loss == "huber":
             yield "Huber leaves take one step from the median, not the minimiser"
         if spec.colsample < 1:
-            yield "samples columns for each split, not each tree"
+            yield COLUMNS_PER_SPLIT
 
     def train(self, job: Job, reuse: Reuse) -> Fitted:
         rows = job.rows

@@ -11,7 +11,7 @@ from sklearn._loss.loss import HuberLoss
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
-from harness.adapters.base import Adapter, Reuse, pick_stages
+from harness.adapters.base import COLUMNS_PER_SPLIT, OWN_QUANTILES, Adapter, Reuse, pick_stages
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, construct, estimator_recipe
 
@@ -94,7 +94,9 @@ class SklearnHistAdapter(Adapter):
 
     def caveats(self, job: Job) -> Iterator[str]:
         if job.spec.colsample < 1:
-            yield "samples columns for each split, not each tree"
+            yield COLUMNS_PER_SPLIT
+        if job.spec.loss in ("absolute_error", "quantile"):
+            yield OWN_QUANTILES
         if job.spec.loss == "huber":
             yield "Huber is a private loss subclass, and its leaves take one step from the median"
 

@@ -38,6 +38,7 @@ class TextbookAdapter(Adapter):
         lacks = {
             f"{spec.loss} loss": not job.hessian_is_weight,
             "weights": job.weighted,
+            "rule for missing values": job.has_missing(),
             "categorical splits": bool(job.problem.categorical),
         }
         if not spec.native:

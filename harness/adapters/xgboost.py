@@ -9,7 +9,7 @@ import numpy as np
 import xgboost as xgb
 
 from harness.adapters import huber
-from harness.adapters.base import Adapter, Model, Reuse
+from harness.adapters.base import OWN_QUANTILES, Adapter, Model, Reuse
 from harness.adapters.job import Job
 from harness.adapters.snippets import Recipe, call, construct
 
@@ -61,7 +61,7 @@ class XGBoostAdapter(Adapter):
             if VERSION >= SMOOTHS_ROBUST_LOSSES:
                 yield f"fits a smooth approximation of {loss}, with no leaf search"
             else:
-                yield "has its own rule for a leaf's quantile and for a zero residual"
+                yield OWN_QUANTILES
 
     def uses_python_objective(self, job: Job) -> bool:
         return job.spec.loss == "huber" and not job.spec.native

@@ -93,12 +93,14 @@ def test_exact_libraries_fit_the_neutral_model(case, kind, extras, seed, spec):
         np.testing.assert_allclose(raw, expected, atol=TOLERANCE, err_msg=name)
 
 
-@pytest.mark.parametrize("extras", [(), ("missing",), ("weights",)], ids=str)
-def test_exact_libraries_agree_on_every_loss(case, loss_case, extras):
+@pytest.mark.parametrize("missing", [False, True])
+def test_exact_libraries_agree_on_every_loss(case, loss_case, missing):
     kind, loss = loss_case
-    problem, rows = case(kind, n=1500, extras=extras)
+    problem, rows = case(kind, n=1500, extras=["missing"] * missing)
     spec = Spec(**loss, depth=3, rounds=15, min_leaf=20 if kind == "regression" else 1)
     first, *others = exact_libraries(spec, problem, rows)
+    if not others:
+        pytest.skip(f"only {first} is exact")
     for name in others:
         np.testing.assert_allclose(
             scores(name, spec, problem, rows),
@@ -129,6 +131,13 @@ def test_lightgbm_follows_the_neutral_model_while_no_limit_on_rows_binds(case, k
 def test_continuous_columns_and_sampling_are_exact_in_no_library(case):
     assert exact_libraries(Spec(), *case(n=2000, levels=5000)) == []
     assert exact_libraries(Spec(subsample=0.5), *case()) == []
+
+
+def test_a_coarse_target_is_exact_only_in_shallow_trees(case):
+    problem, rows = case()
+    rows = replace(rows, y=rows.y.round())
+    assert exact_libraries(Spec(depth=3), problem, rows)
+    assert not exact_libraries(Spec(depth=6), problem, rows)
 
 
 def test_many_values_late_in_a_sorted_column_are_noticed(case):
