@@ -68,13 +68,10 @@ def audit(
     sample = features.iloc[rows]
     # A smooth series follows its dates closely; the time split, not a leak, is the answer to that.
     undated = sample[[name for name in sample if name != time and name not in dates]]
-    findings += find_leaks(undated, target.y[rows], target.task, _take(group, rows))
+    sample_group = None if group is None else group[rows]
+    findings += find_leaks(undated, target.y[rows], target.task, sample_group)
     findings += _collinear(sample)
     return Audit(features, hashes, copies, dates, tuple(findings))
-
-
-def _take(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-    return None if values is None else values[rows]
 
 
 def _sample(rows: np.ndarray, features: pd.DataFrame) -> np.ndarray:

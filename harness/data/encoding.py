@@ -12,7 +12,8 @@ from harness.data.table import Table
 from harness.errors import InputError
 
 LARGEST_VALUE = 1e30  # well inside float32, where XGBoost refuses an overflow
-MEDIAN_ROWS = 10_000
+SAMPLE_ROWS = 10_000
+FAR_SPREADS = 100
 
 CALENDAR: dict[str, Callable[[pd.Series], pd.Series]] = {
     "month": lambda dates: dates.dt.month,
@@ -41,11 +42,12 @@ def raw_values(rule: Rule, values: pd.Series) -> np.ndarray:
 def standardised(rule: Rule, raw: np.ndarray) -> np.ndarray:
     """Return `raw` shifted, scaled and filled, as float32."""
     values = raw - rule.origin
-    values /= rule.scale
-    values = values.clip(-LARGEST_VALUE, LARGEST_VALUE, out=values).astype(np.float32)
     if rule.fill is not None:
-        values[np.isnan(values)] = (rule.fill - rule.origin) / rule.scale
-    return values
+        values[np.isnan(values)] = rule.fill - rule.origin
+    limit = LARGEST_VALUE * rule.scale
+    values.clip(-limit, limit, out=values)
+    values /= rule.scale
+    return values.astype(np.float32)
 
 
 def fit_range(rule: Rule, train: np.ndarray) -> Rule:
@@ -56,16 +58,23 @@ def fit_range(rule: Rule, train: np.ndarray) -> Rule:
     differently; the median lies on the larger side of a split.
     """
     known = train[~np.isnan(train)]
-    origin = _middle(known)
-    others = known[known != origin]
-    spread = _middle(np.abs(others - origin)) if len(others) else 1.0
-    fill = origin if rule.fill is None and len(known) == len(train) else rule.fill
-    return replace(rule, origin=origin, scale=2.0 ** round(np.log2(spread)), fill=fill)
+    median = _middle(_sample(known))
+    distinct = np.unique(np.append(_sample(known[known != median]), median))
+    centre = _middle(distinct)
+    spread = _middle(np.abs(distinct[distinct != centre] - centre)) if len(distinct) > 1 else 1.0
+    # Centring on the median keeps a sparse column sparse, but it may be a far-off placeholder.
+    origin = median if abs(median - centre) <= FAR_SPREADS * spread else centre
+    fill = median if rule.fill is None and len(known) == len(train) else rule.fill
+    return replace(rule, origin=origin, scale=2.0 ** int(np.frexp(spread)[1] - 1), fill=fill)
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    return values[:: len(values) // SAMPLE_ROWS + 1]
 
 
 def _middle(values: np.ndarray) -> float:
-    sample = values[:: len(values) // MEDIAN_ROWS + 1]
-    return float(np.partition(sample, len(sample) // 2)[len(sample) // 2])
+    position = (len(values) - 1) // 2
+    return float(np.partition(values, position)[position])
 
 
 def date_rules(train: pd.Series) -> list[Rule]:

@@ -1,6 +1,7 @@
 """Lag and rolling features that cannot see the future, and a check for features that do."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from harness.data.table import Finding
 from harness.errors import InputError
 
-Span = str | float | pd.Timedelta
+Span = str | float | timedelta
 
 
 def lag_features(

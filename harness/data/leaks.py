@@ -7,7 +7,7 @@ from harness.data.columns import as_numbers, kind_of
 from harness.data.table import Finding
 from harness.spec import Task
 
-LEAK_SHARE = 0.95
+LEAK_SHARE = 0.96
 MIN_PAIRS = 20
 EXACT_RESIDUAL = 1e-9
 MAX_TERMS = 4
@@ -74,10 +74,10 @@ def _neighbour_share(x: np.ndarray, y: np.ndarray, task: Task, group: np.ndarray
     shares = np.bincount(y) / len(y)
     by_chance = pairs * (1 - np.sum(shares**2))
     # Even a perfect column changes class once for each class after the first.
-    unavoidable = np.count_nonzero(shares) - 1
+    unavoidable = int(np.count_nonzero(shares)) - 1
     if by_chance - unavoidable < MIN_PAIRS / 2:
         return 0.0
-    changes = np.count_nonzero(np.diff(y[order])[apart])
+    changes = int(np.count_nonzero(np.diff(y[order])[apart]))
     return float(1 - max(changes - unavoidable, 0) / (by_chance - unavoidable))
 
 

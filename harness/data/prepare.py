@@ -53,8 +53,7 @@ def prepare_split(
 
     scale = TargetScale()
     if centre and dataset.task == "regression":
-        y = dataset.y[split.train]
-        scale = TargetScale(float(np.median(y)), float(y.std()) if np.ptp(y) > 0 else 1.0)
+        scale = _target_scale(dataset.y[split.train])
 
     def rows(start: int, indices: np.ndarray) -> Rows:
         y = dataset.y[indices]
@@ -75,6 +74,12 @@ def prepare_split(
         notes=tuple(features.notes),
         rules=tuple(features.rules),
     )
+
+
+def _target_scale(y: np.ndarray) -> TargetScale:
+    median, span = float(np.median(y)), float(np.ptp(y))
+    # Dividing by the range first keeps the squares from overflowing or vanishing.
+    return TargetScale(median, span * float(((y - median) / span).std()) if span else 1.0)
 
 
 def _test_time(dataset: Dataset, test: np.ndarray) -> np.ndarray | None:

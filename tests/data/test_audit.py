@@ -18,6 +18,7 @@ IDENTIFIERS = {
     "filtered": lambda rng: np.cumsum(rng.integers(1, 9, 400)),
     "CustomerID": lambda rng: rng.choice(10**8, 400, replace=False),
     "account_no": lambda rng: 10**9 + rng.choice(10**8, 400, replace=False),
+    "snowflake": lambda rng: 2**62 + 1000 * np.arange(400) + rng.integers(0, 9, 400),
     "ref": lambda rng: [f"T-{code:x}" for code in rng.choice(10**8, 400, replace=False)],
 }
 

@@ -85,7 +85,6 @@ def predict(adapter, fold, **changes):
         has_gaps, weighted = np.isnan(fold.train.X).any(), fold.train.weight is not None
         assert fidelity.reason
         assert (adapter.name, True) in {
-            ("sklearn", has_gaps),
             ("textbook", has_gaps or weighted),
             ("sklearn-hist", changes.get("loss") == "huber"),
         }
@@ -158,7 +157,7 @@ def test_surprises_in_held_out_rows_are_counted(frame, dataset_of, adapter):
     frame["k"] = np.where(frame.a > 8, "high", "usual")
     split = make_splits(dataset_of(frame), 5, 0)[0]
     typical = frame.copy()
-    typical.loc[split.test[:9], ["b", "k"]] = np.sort(frame.b[split.train])[128], "usual"
+    typical.loc[split.test[:9], ["b", "k"]] = np.sort(frame.b[split.train])[127], "usual"
     frame.loc[split.test[:9], ["b", "k"]] = np.nan, "zebra"
     frame.loc[split.test, "late"] = frame.c
 
@@ -172,6 +171,22 @@ def test_surprises_in_held_out_rows_are_counted(frame, dataset_of, adapter):
         assert words in note
     expected = predict(adapter, prepare_split(dataset_of(typical), split))
     np.testing.assert_array_equal(predict(adapter, fold), expected)
+
+
+def test_a_library_that_imputes_says_so(frame, fold_of):
+    fold = fold_of(HAS_GAPS["NaN"](frame))
+    fidelity = get_adapter("sklearn").translate(spec(), fold.problem, fold.train).fidelity
+    assert fidelity.level == "approximate"
+    assert "missing" in fidelity.reason
+
+
+@pytest.mark.parametrize("placeholder", [0.0, -3.4e38, np.finfo(float).max])
+def test_a_common_placeholder_does_not_merge_the_real_values(frame, fold_of, placeholder):
+    times = np.where(ROW % 3, placeholder, 1.7e9 + ROW / 40)
+    fold = fold_of(frame.assign(c=times))
+    X = np.vstack([fold.train.X, fold.valid.X, fold.test.X])
+    assert len(np.unique(X[:, 2])) == len(np.unique(times))
+    assert np.isfinite(X).all()
 
 
 def test_infinite_values_are_named(frame, dataset_of, found):
