@@ -29,7 +29,8 @@ def measure_baselines(bench: Bench, key: FoldKey) -> dict[str, Any]:
             for name, column in zip(fold.feature_names, fold.train.X.T, strict=True)
         ]
     )
-    return {"status": "ok", "models": baseline_errors(fold, levelled), "notes": list(fold.notes)}
+    models = baseline_errors(fold, levelled)
+    return {"status": "ok", "models": models, "notes": list(bench.scored.notes)}
 
 
 def baseline_errors(fold: Fold, levelled: np.ndarray) -> list[dict[str, Any]]:
@@ -37,7 +38,7 @@ def baseline_errors(fold: Fold, levelled: np.ndarray) -> list[dict[str, Any]]:
     train, valid, test = (
         Scorer(rows, fold.problem, Spec()) for rows in (fold.train, fold.valid, fold.test)
     )
-    constant, ridge = train.best_constant(), _fit_ridge(train, levelled)
+    constant, ridge = train.best_constant(), _fit_ridge(train, valid, levelled)
     predictions = {
         "constant": (valid.repeated(constant), test.repeated(constant)),
         "ridge": (ridge(fold.valid.X), ridge(fold.test.X)),
@@ -54,11 +55,13 @@ def baseline_errors(fold: Fold, levelled: np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
-def _fit_ridge(train: Scorer, levelled: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _fit_ridge(
+    train: Scorer, valid: Scorer, levelled: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
     # Imported here because only workers need them, and they are slow to import.
     from sklearn.compose import make_column_transformer
     from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression, RidgeCV
+    from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
@@ -73,8 +76,11 @@ def _fit_ridge(train: Scorer, levelled: np.ndarray) -> Callable[[np.ndarray], np
     encoder = make_column_transformer((numbers, ~levelled), (levels, levelled))
     design = encoder.fit_transform(sample.X).astype(np.float64)
     if train.problem.task == "regression":
-        line = RidgeCV(alphas=_PENALTIES).fit(design, sample.y, sample_weight=sample.weight)
-        return lambda X: line.predict(encoder.transform(X))
+        # One output per penalty. The validation rows choose, as they do for the boosters.
+        targets = np.tile(sample.y[:, None], len(_PENALTIES))
+        lines = Ridge(_PENALTIES).fit(design, targets, sample.weight)
+        errors = [valid.error(raw) for raw in lines.predict(encoder.transform(valid.rows.X)).T]
+        return lambda X: lines.predict(encoder.transform(X))[:, np.argmin(errors)]
     with warnings.catch_warnings(action="ignore"):
         logistic = LogisticRegression(max_iter=200).fit(design, sample.y, sample.weight)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any
 
 from harness.adapters.base import Adapter
@@ -10,6 +11,7 @@ from harness.adapters.registry import get_adapter
 from harness.data.arrays import Fold, TargetScale
 from harness.data.dataset import Dataset
 from harness.data.prepare import Treatment, prepare_fold
+from harness.run.sample import with_sampled_train
 from harness.spec import Spec
 
 
@@ -38,17 +40,20 @@ class Bench:
         self._key: FoldKey | None = None
 
     def fold(self, key: FoldKey) -> Fold:
-        """Prepare a fold. Tasks arrive in order of fold, so only the latest is kept."""
+        """Prepare a fold, and `scored`, the rows to score. Tasks come fold by fold: one is kept."""
         if key != self._key:
+            self._key = None
             self.binned: dict[str, dict] = {}
             self._fold = prepare_fold(
                 self.dataset, key.fold, key.folds, key.seed, key.treatment, key.centre
             )
+            self.scored = with_sampled_train(self._fold)
             self._key = key
         return self._fold
 
     def adapter(self, library: str) -> Adapter:
         """Get a library's adapter. Importing it counts as warming up."""
+        import_module("sklearn.base")  # every library needs it, so none is charged for it
         started = time.perf_counter()
         adapter = get_adapter(library)
         self.warm_up_seconds.setdefault(library, time.perf_counter() - started)

@@ -43,8 +43,10 @@ def serve() -> None:
     requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
 
     def listen() -> None:
-        forward(os.fdopen(os.dup(0), "rb"), requests)
-        os._exit(0)
+        try:
+            forward(os.fdopen(os.dup(0), "rb"), requests)
+        finally:
+            os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()
 

@@ -64,7 +64,7 @@ def evaluate(bench: Bench, job: Job) -> list[Record]:
     predict_seconds = (time.perf_counter() - started) * len(fold.test.y) / len(timed_rows)
 
     leaves = np.asarray(adapter.tree_sizes(model))
-    scorers = scorers_for(fold, job.cells[0])
+    scorers = scorers_for(bench.scored, job.cells[0])
     constant = Scorer(fold.train, fold.problem, spec).best_constant()
     records = []
     # A fit that diverges is flagged; it need not warn as well.

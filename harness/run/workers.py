@@ -63,7 +63,7 @@ class Worker:
         self, task: Task, dataset: Dataset, argument: Any, limit: float, on_slow: Callable[[], None]
     ) -> Any:
         """Return `task(bench, argument)`. `limit` starts when the task starts its clock."""
-        news, self._dataset = None if dataset is self._dataset else dataset, dataset
+        news, self._dataset = None if dataset is self._dataset else dataset, None
         with suppress(BrokenPipeError):  # its death is the next answer
             send(self._requests, (task, news, argument))
         answer = self._receive(_SLOW_WARM_UP_SECONDS)
@@ -74,6 +74,7 @@ class Worker:
             answer = self._require(limit, "running")
         status, value = answer
         if status == "done":
+            self._dataset = dataset
             return value
         if status == "out_of_memory":
             self.kill()  # to give back whatever it still holds

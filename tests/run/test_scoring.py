@@ -9,11 +9,12 @@ from scipy.special import expit, softmax
 from scipy.stats import ks_2samp
 from sklearn import metrics
 
-from harness.data.arrays import Problem, Rows, TargetScale
+from harness.data.arrays import Fold, Problem, Rows, TargetScale
 from harness.run.cell import Stopping
 from harness.run.checks import worse_than_constant
 from harness.run.metrics import Scorer
 from harness.run.rounds import Watch, checkpoints
+from harness.run.sample import SAMPLE_ROWS, with_sampled_train
 from harness.spec import Spec
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None)
@@ -113,3 +114,19 @@ def test_a_biased_or_wild_fit_is_worse_than_a_constant():
     own, constant = scorer(y), np.asarray(0.0)
     assert worse_than_constant(own, np.full(500, 0.6), constant)
     assert worse_than_constant(own, np.where(np.arange(500) == 0, 1e4, y), constant)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("tail", [0.1, 2.0])
+def test_the_sample_of_training_rows_estimates_their_error_however_heavy_the_tail(tail, weighted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 1))
+    y = np.exp(X[:, 0] / 2 + tail * rng.normal(size=60_000))
+    train, few = Rows(X, y, rng.exponential(size=60_000) if weighted else None), Rows(X[:9], y[:9])
+    sample = with_sampled_train(Fold(Problem(), train, few, few, ("x",))).train
+    whole, estimate = (
+        Scorer(rows, Problem(), Spec()).error(np.exp(rows.X[:, 0] / 2)) for rows in (train, sample)
+    )
+    assert len(sample.y) <= SAMPLE_ROWS
+    assert estimate == pytest.approx(whole, rel=0.04)
+    assert with_sampled_train(Fold(Problem(), few, few, few, ("x",))).train is few
