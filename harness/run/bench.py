@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from harness.adapters.base import Adapter
 from harness.adapters.registry import get_adapter
 from harness.data.arrays import Fold, TargetScale
@@ -63,7 +65,8 @@ class Bench:
         """Import and compile what this kind of fit needs, once."""
         shape = replace(spec, eta=1.0, rounds=1, seed=0)
         problem, rows = replace(fold.problem, scale=TargetScale()), fold.train
-        kind = (library, shape, problem, rows.X.dtype, rows.y.dtype, rows.weight is None)
+        gaps = bool(np.isnan(rows.X.max()))
+        kind = (library, shape, problem, rows.X.dtype, rows.y.dtype, rows.weight is None, gaps)
         if kind not in self._warm:
             adapter, started = self.adapter(library), time.perf_counter()
             adapter.warm_up(spec, fold.problem, like=rows)

@@ -7,7 +7,7 @@ a hang still costs one cell. Imported only when a scheduler is given.
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker
 
@@ -93,7 +93,7 @@ class Cluster:
 
 
 def _perform(name: str, dataset: str, work: Work, expected: dict[str, str]) -> list[Record]:
-    supplies = get_worker().plugins[name]
+    supplies = cast(Supplies, get_worker().plugins[name])
     if (found := _versions(work)) != expected:
         raise InputError(
             f"A Dask worker has {found}, but this machine has {expected}. Install the same "
