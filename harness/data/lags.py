@@ -140,7 +140,7 @@ def _as_moment(moment: Any, times: pd.Series) -> Any:
         raise InputError(f"as_of {moment!r} is neither a column nor a moment. Give one.") from error
 
 
-def _as_span(span: Span, moments: np.ndarray) -> Any:
+def _as_span(span: Any, moments: np.ndarray) -> Any:
     dated = moments.dtype.kind == "M"
     advice = f"A lag or window must be positive, such as {'7D' if dated else 7!r}, not {span!r}."
     if dated and isinstance(span, int | float | np.number):

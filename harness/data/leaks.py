@@ -7,7 +7,8 @@ from harness.data.columns import as_numbers, kind_of
 from harness.data.table import Finding
 from harness.spec import Task
 
-LEAK_SHARE = 0.96
+LEAK_SHARE = 0.95
+SAMPLING_MARGIN = 0.1  # over the root of the row count: a small sample passes the mark by luck
 MIN_PAIRS = 20
 EXACT_RESIDUAL = 1e-9
 MAX_TERMS = 4
@@ -22,7 +23,7 @@ def find_leaks(
     findings = []
     for name, values in sample.items():
         share = explained_share(values, y, task, group)
-        if share >= LEAK_SHARE:
+        if share >= LEAK_SHARE + SAMPLING_MARGIN / np.sqrt(len(y)):
             message = (
                 f"{name!r} alone explains {share:.1%} of the target. "
                 "If it is not known when the prediction is made, leave it out with --drop."

@@ -30,6 +30,11 @@ def test_builtin_data_is_clean(name, found):
     assert found(dataset, "identifier") == []
 
 
+@pytest.mark.parametrize("rows", [100, 500])
+def test_a_strong_honest_column_is_no_leak_in_small_samples(rows):
+    assert not any(load_builtin("diamonds", rows, seed).suspected_leaks for seed in range(20))
+
+
 @pytest.mark.parametrize("leak", LEAKS)
 def test_planted_leak_is_found_and_kept(frame, dataset_of, rng, leak):
     dataset = dataset_of(frame.assign(late=LEAKS[leak](frame.y, rng)))
