@@ -24,6 +24,8 @@ from harness.spec import Spec
 FORMAT_VERSION = 1
 BEST = "best.json"
 FEATURES = "features.json"
+# In spreads. Up to here float32 still parts a column more finely than its bins do.
+LARGEST_OFFSET = 10_000
 PLAIN_FILE = ReadOptions()
 
 
@@ -60,8 +62,7 @@ def save_model(adapter: Adapter, spec: Spec, dataset: Dataset, fold: Fold, folde
     """
     rules = list(fold.rules)
     for index, rule in enumerate(rules):
-        plain_number = rule.kind == "numeric" and rule.levels is None
-        if plain_number and fits_unscaled(TargetScale(rule.origin, rule.scale)):
+        if _needs_no_scaling(rule):
             rules[index] = rule = replace(rule, origin=0.0, scale=1.0)
             values = raw_values(rule, dataset.features[rule.column])
             fold.train.X[:, index] = standardised(rule, values)
@@ -70,7 +71,18 @@ def save_model(adapter: Adapter, spec: Spec, dataset: Dataset, fold: Fold, folde
         job = job.in_user_units()
     path = adapter.save(adapter.fit(spec, job.problem, job.rows), folder)
     replace_file(folder / FEATURES, json.dumps([asdict(rule) for rule in rules]))
-    return {"file": path.name, "rows": dataset.n_rows, "scale": asdict(job.problem.scale)}
+    plain = all(map(_needs_no_scaling, fold.rules)) and job.problem.scale == TargetScale()
+    return {
+        "file": path.name,
+        "plain_columns": list(fold.feature_names) if plain else None,
+        "scale": asdict(job.problem.scale),
+    }
+
+
+def _needs_no_scaling(rule: Rule) -> bool:
+    plain_number = rule.kind == "numeric" and rule.levels is None
+    in_range = 1e-20 < rule.scale < 1e20
+    return plain_number and in_range and abs(rule.origin) <= LARGEST_OFFSET * rule.scale
 
 
 def save_summary(summary: dict[str, Any], folder: Path) -> None:
