@@ -12,9 +12,8 @@ from harness.data.dataset import Dataset
 from harness.data.splits import make_splits
 from harness.report.page import write_report
 from harness.report.terminal import print_summary
-from harness.run import studies
+from harness.run import execute, studies
 from harness.run.cell import Plan
-from harness.run.execute import open_run
 from harness.run.stored import load_run
 from harness.run.suite import Section
 
@@ -39,27 +38,32 @@ def conduct(
     side_studies: bool = False,
 ) -> Run:
     """Print the plan, run it and what follows from its results, and write the report."""
-    # A table that cannot be split is refused before a folder is made for it.
     for dataset in datasets.values():
-        make_splits(dataset, plan.folds, plan.seed)
-    folder = run_folder(out, next(iter(datasets)) if side_studies else plan.name)
-    print_plan(plan, datasets, folder, plain_console(quiet))
+        make_splits(dataset, plan.folds, plan.seed)  # refuses a table that cannot be split
     options = pool.model_dump(exclude_none=True)
-    try:
-        with open_run(folder, plan, datasets, progress=not quiet, **options) as run:
-            run.execute(plan.cells)
-            best = studies.winners(run.stored().results)
-            if side_studies:
-                run.execute(studies.side_studies(plan, *datasets.values(), best=best))
-            timings = list(plan.timings)
-            if not timings and plan.kind in _KINDS_WITH_A_WINNER:
-                timings = studies.winner_timings(plan, datasets, best)
-            run.time(timings)
-            run.attach("snippets", studies.snippets(plan, datasets, best))
-    except KeyboardInterrupt:
-        say(f"Interrupted. To resume, repeat the command with --out {folder}", quiet)
-        raise
+    with run_folder(out, next(iter(datasets)) if side_studies else plan.name) as folder:
+        print_plan(plan, datasets, folder, plain_console(quiet))
+        try:
+            with execute.open_run(folder, plan, datasets, progress=not quiet, **options) as run:
+                _measure(run, side_studies)
+        except KeyboardInterrupt:
+            say(f"Interrupted. To resume, repeat the command with --out {folder}", quiet)
+            raise
     return present(folder, quiet, rebuild=False)
+
+
+def _measure(run: execute.Run, side_studies: bool) -> None:
+    plan, datasets = run.plan, run.datasets
+    run.execute(plan.cells)
+    best = studies.winners(run.stored().results)
+    if side_studies:
+        (dataset,) = datasets.values()
+        run.execute(studies.side_studies(plan, dataset, best))
+    if plan.timings:
+        run.time(plan.timings)
+    elif plan.kind in _KINDS_WITH_A_WINNER:
+        run.time(studies.winner_timings(plan, datasets, best))
+    run.attach("snippets", studies.snippets(plan, datasets, best))
 
 
 def present(folder: Path, quiet: bool, rebuild: bool) -> Run:

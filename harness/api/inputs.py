@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from datetime import datetime
 from pathlib import Path
@@ -121,18 +122,22 @@ def _joined(data: Data, values: Any) -> tuple[pd.DataFrame, str]:
     return frame.assign(**{name: column.array}), name
 
 
-def run_folder(out: str | Path | None, name: str) -> Path:
-    """Return `out`, or claim a new folder under ./runs."""
+@contextmanager
+def run_folder(out: str | Path | None, name: str) -> Iterator[Path]:
+    """Yield `out`, or a new folder under ./runs, which goes again if nothing is put in it."""
     if out is not None:
-        return Path(out)
+        yield Path(out)
+        return
     stem = re.sub(r"\W+", "-", name).strip("-")[:40] or "run"
     stamp = f"{stem}-{datetime.now():%Y%m%d-%H%M%S}"
     Path("runs").mkdir(exist_ok=True)
     for attempt in itertools.count(1):
         folder = Path("runs", stamp if attempt == 1 else f"{stamp}-{attempt}")
-        try:
+        with suppress(FileExistsError):
             folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
+            break
+    try:
+        yield folder
+    finally:
+        if not any(folder.iterdir()):
+            folder.rmdir()

@@ -29,8 +29,8 @@ def tune(
     dataset = load_dataset(data, target, table_options, quiet)
     console = plain_console(quiet)
     print_dataset(dataset, console)
-    folder = run_folder(out, f"tune-{dataset.name}")
-    with console.status(f"Searching for up to {budget:g} seconds"):
+    searching = console.status(f"Searching for about {budget:g} seconds")
+    with run_folder(out, f"tune-{dataset.name}") as folder, searching:
         summary = tuner.tune(dataset, budget, folder, library, seed or 0, threads, loss)
     print_tuning(summary, console)
     say(f"Settings and model: {folder}", quiet)

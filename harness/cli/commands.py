@@ -64,6 +64,8 @@ def run(
     **options: Any,
 ) -> None:
     """Run a suite, or with no name list them."""
+    if suite is None and (data or quick):
+        raise harness.InputError("Name a suite to run. `boostbench run` alone lists them.")
     if suite is None:
         for name, question in harness.list_suites().items():
             print(f"{name:16}{question}")
