@@ -54,6 +54,7 @@ class CatBoostAdapter(Adapter):
         return params | {
             "random_seed": spec.seed,
             "thread_count": spec.threads,
+            "allow_const_label": True,
             "allow_writing_files": False,
             "logging_level": "Silent",
         }
