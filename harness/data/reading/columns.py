@@ -12,13 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.reading import codes
-from harness.data.reading.dates import DATE, TIME_OF_DAY, Spellings, hours_of_day
+from harness.data.reading.dates import DATE, TIME_OF_DAY, Spellings, hours_of_day, iso_moments
 from harness.data.reading.habits import Habits
+from harness.data.reading.levels import categories, merge_spellings
 from harness.data.reading.names import find_name
-from harness.data.reading.numbers import ANY_NUMBER, parse_numbers, shared_unit
+from harness.data.reading.numbers import ANY_NUMBER, parse_numbers, units
 from harness.data.reading.options import ReadOptions
 from harness.data.reading.remarks import SHOWN, Remarks, listed, quoted
 from harness.data.reading.text import (
+    MISSING,
+    PLACEHOLDER,
     Text,
     cell_text,
     distinct,
@@ -31,8 +34,7 @@ from harness.data.reading.text import (
 
 Typed = np.ndarray | pd.Categorical
 
-# Levels in a column of text, but only gaps among numbers or dates.
-PLACEHOLDER = "(?i:none|nil|na|missing|unknown|[-.\u2013\u2014]+)"
+THOUSANDS_OR_WHOLE = r"[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3})"
 STRAY_SHARE = 0.1
 FEW_WORDS = 5
 FEW_NUMBERS = 12
@@ -66,19 +68,20 @@ class Typist:
 
     def _type(self, name: str, column: Text | Typed) -> Typed:
         if isinstance(column, pd.Categorical) and name not in self.numeric:
-            return column.remove_categories(column.categories.intersection(self.options.na))
+            gaps = column.categories.intersection([*MISSING, *self.options.na])
+            return column.remove_categories(gaps)
         if not isinstance(column, Text):
             if name not in self.categorical and not isinstance(column, pd.Categorical):
                 return column if column.dtype.kind == "M" else self._checked(name, column)
             column = pa.array(map(cell_text, column), pa.string())
         text = without_missing(column, self.options.na)
         if name in self.categorical:
-            return _categories(text)
+            return categories(text)
         typed = self._plain_numbers(name, text)
         if typed is None:
             typed = self._from_spellings(name, text)
         if typed is None:
-            return _categories(text)
+            return merge_spellings(name, categories(text), self.remarks)
         return typed if typed.dtype.kind == "M" else self._checked(name, typed)
 
     def _plain_numbers(self, name: str, text: Text) -> np.ndarray | None:
@@ -92,46 +95,37 @@ class Typist:
         if largest >= EXACT_INTEGERS and not text.null_count:
             with suppress(pa.ArrowInvalid):  # Long keys stay apart only as integers.
                 return pc.cast(text, pa.int64()).to_numpy()
-        # Points can group thousands only where they leave every value under 1000.
-        may_group = largest < 1000 or self.options.decimal == ","
-        if may_group and pc.any(pc.match_substring(text, ".")).as_py():
+        could_be_thousands = matches(text[:100].drop_null(), THOUSANDS_OR_WHOLE).all()
+        if could_be_thousands and largest < 1000 and pc.any(pc.match_substring(text, ".")).as_py():
             return numbers if self.habits.decimal(name, text) == "." else None
         return numbers
 
     def _from_spellings(self, name: str, text: Text) -> np.ndarray | None:
         """Return numbers, dates or hours if the column holds those, bar a few stray words."""
         some = sample(text)
-        if unit := shared_unit(some):
-            self.remarks.notes.append(f"{quoted(name)} is in units of {quoted(unit.strip())}.")
-            text = pc.replace_substring_regex(text, re.escape(unit) + "$", "")
+        found = units(some)
+        if len(found) == 1 and len(pc.unique(some)) > 2:
+            self.remarks.notes.append(f"{quoted(name)} is in units of {quoted(found[0].strip())}.")
+            text = pc.replace_substring_regex(text, re.escape(found[0]) + "$", "")
             some = sample(text)
         numbers, dates, times = (matches(some, kind) for kind in (ANY_NUMBER, DATE, TIME_OF_DAY))
         dates = dates & ~numbers
         if name in self.numeric or numbers.sum() > max(dates.sum(), times.sum()):
-            if name not in self.numeric and not _mostly(text, matches(text, ANY_NUMBER)):
-                return self._mixed(name, numbers.mean())
-            parsed = parse_numbers(text, self.habits.decimal(name, text))
-            self._check_signs(name, some)
-            return self._settled(name, text, parsed, "numbers")
-        if not (dates.any() or times.any()):
-            return None
-        values, index = distinct(text)
-        if dates.any():
-            spellings = Spellings(values)
-            legible = ~np.isnat([spellings.read(order) for order in ("dmy", "mdy", "ymd")])
-            if _mostly(text, legible.any(axis=0)[index]):
-                order = self.habits.date_order(name, spellings, values, index)
-                moments = np.append(spellings.read(order), np.datetime64("NaT"))[index]
-                if not times.all() or not np.isnat(moments[index >= 0]).any():
-                    return self._settled(name, text, moments, "dates")
-        hours = np.append(hours_of_day(values), np.nan)[index]
-        if not _mostly(text, ~np.isnan(hours)):
-            return None
-        self.remarks.notes.append(f"{quoted(name)} holds times, read as hours: 18:30 is 18.5.")
-        return self._settled(name, text, hours, "times")
+            return self._numbers(name, text, some, numbers)
+        if dates.any() and (moments := self._dates(name, text, strict=times.all())) is not None:
+            return self._settled(name, text, moments, "dates")
+        if times.any():
+            return self._hours(name, text)
+        if 1 < len(found) <= FEW_WORDS and len(pc.unique(some)) > 4 * FEW_NUMBERS:
+            self._check_units(name, found)
+        return None
 
-    def _mixed(self, name: str, share_of_numbers: float) -> np.ndarray | None:
-        if share_of_numbers >= 0.5:
+    def _numbers(self, name: str, text: Text, some: Text, legible: np.ndarray) -> np.ndarray | None:
+        if name in self.numeric or legible.all() or _mostly(text, matches(text, ANY_NUMBER)):
+            self._check_signs(name, some.filter(legible))
+            parsed = parse_numbers(text, self.habits.decimal(name, text))
+            return self._settled(name, text, parsed, "numbers")
+        if legible.mean() >= 0.5:
             self.remarks.find(
                 "mixed_types",
                 name,
@@ -140,13 +134,40 @@ class Typist:
             )
         return None
 
-    def _check_signs(self, name: str, some: Text) -> None:
-        signs = {
-            sign
-            for sign in set("".join(some.filter(matches(some, ANY_NUMBER)).to_pylist()))
-            if sign == "%" or unicodedata.category(sign) == "Sc"
-        }
-        if "%" in signs and matches(some, r"[^%]*[1-9][^%]*").any():
+    def _dates(self, name: str, text: Text, strict: bool) -> np.ndarray | None:
+        """`strict` is for values like 18.00.00, which are times unless every one is a date."""
+        if (moments := iso_moments(text)) is not None:
+            return moments
+        values, index = distinct(text)
+        spellings = Spellings(values)
+        legible = spellings.legible()
+        if not (legible.all() if strict else _mostly(text, legible[index])):
+            return None
+        order = self.habits.date_order(name, spellings, values, index)
+        return np.append(spellings.read(order), np.datetime64("NaT"))[index]
+
+    def _hours(self, name: str, text: Text) -> np.ndarray | None:
+        values, index = distinct(text)
+        hours = np.append(hours_of_day(values), np.nan)[index]
+        if not _mostly(text, ~np.isnan(hours)):
+            return None
+        self.remarks.notes.append(f"{quoted(name)} holds times, read as hours: 18:30 is 18.5.")
+        return self._settled(name, text, hours, "times")
+
+    def _check_units(self, name: str, found: list[str]) -> None:
+        if all(len(unit.strip()) <= 3 for unit in found):
+            shown = listed([quoted(unit.strip()) for unit in found])
+            self.remarks.find(
+                "mixed_units",
+                name,
+                f"{quoted(name)} holds numbers in several units ({shown}), and is read as "
+                "categories. Convert them to one unit.",
+            )
+
+    def _check_signs(self, name: str, numbers: Text) -> None:
+        characters = set("".join(numbers.to_pylist()))
+        signs = {one for one in characters if one == "%" or unicodedata.category(one) == "Sc"}
+        if "%" in signs and matches(numbers, r"[^%]*[1-9][^%]*").any():
             signs.add("no sign")
         if len(signs) > 1:
             self.remarks.find(
@@ -205,16 +226,3 @@ def _mostly(text: Text, legible: np.ndarray) -> bool:
         return few or len(pc.unique(words)) <= FEW_WORDS
     # 1, 2, 3 and "4+" are the levels of a scale.
     return few and (len(words) <= 3 or not matches(words, r".*\d.*").all())
-
-
-def _categories(text: Text) -> pd.Categorical:
-    """Make sorted levels, merging those that differ only in Unicode form or kind of space."""
-    values, index = distinct(text)
-    if matches(values, "(?i)true|false").all():
-        values = pc.utf8_capitalize(values)
-    elif not pc.all(pc.string_is_ascii(values)).as_py():
-        spelled = (unicodedata.normalize("NFC", value) for value in values.to_pylist())
-        values = pa.array([value.replace("\u00a0", " ") for value in spelled])
-    levels = pc.unique(values).sort()
-    level_of_value = np.append(pc.index_in(values, levels).to_numpy(), -1)
-    return pd.Categorical.from_codes(level_of_value[index], pd.Index(levels.to_pandas()))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.data.reading.text import floats, mask, matches
+from harness.data.reading.text import Text, floats, mask, matches
 
 MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -40,6 +40,15 @@ def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarr
     first = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
     dates = first.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64).astype("m8[D]")
     return np.where(valid & (dates.astype("M8[M]") == first), dates.astype("M8[us]"), NOT_A_TIME)
+
+
+def iso_moments(text: Text) -> np.ndarray | None:
+    """The fast path: one cast, for a column that holds only dates like 2024-01-31 12:00."""
+    try:
+        pc.cast(text[:100], pa.timestamp("us"))  # A cast that fails still visits every value.
+        return np.array(pc.cast(text, pa.timestamp("us")))
+    except pa.ArrowInvalid:
+        return None
 
 
 def hours_of_day(text: pa.Array) -> np.ndarray:
@@ -80,9 +89,20 @@ class Spellings:
         clock = _seconds(parts)
         self.order[clock > 86400] = ""
         self.time = np.round((clock - offset) * 1e6).astype(np.int64).astype("m8[us]")
+        self._readings: dict[str, np.ndarray] = {}
 
     def read(self, order: str) -> np.ndarray:
         """Return the moments in UTC, reading the values that leave it open in `order`."""
+        if order not in self._readings:
+            self._readings[order] = self._read(order)
+        return self._readings[order]
+
+    def legible(self) -> np.ndarray:
+        """Mark the values that are dates in some order."""
+        orders = ("dmy", "mdy", "ymd") if self.short_year.any() else ("dmy", "mdy")
+        return ~np.isnat([self.read(order) for order in orders]).all(axis=0)
+
+    def _read(self, order: str) -> np.ndarray:
         orders = np.where(self.order == "open", order, self.order)
         dates = np.full(len(orders), NOT_A_TIME)
         for known in ("ymd", "myd", "mdy", "dmy"):
@@ -96,7 +116,7 @@ class Spellings:
         """Return the orders that the column allows: one, unless it is ambiguous."""
         is_open = self.order == "open"
         if not is_open.any():
-            return ["ymd"]
+            return ["dmy"]
         a, b, c = (len(np.unique(field[is_open])) for field in (self.a, self.b, self.c))
         orders = ["dmy", "mdy"]
         # 24-01-31: the last field varies as days do, or the first can be no day.

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import islice
 
 import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -19,29 +19,34 @@ from harness.limits import require_memory, require_shape
 
 # Unrestricted, every detector tried takes some Western tables for other code pages.
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-SEPARATORS = ",;\t|"
+# In order of preference: values hold commas far more often than tabs.
+SEPARATORS = "\t;|,"
+QUOTED = re.compile(rf'(?<![^{SEPARATORS}\r\n ])(?:"[^"]*")+')
 SAMPLE_BYTES = 1 << 16
 SAMPLE_LINES = 200
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 22
 # An offset in the grid, the typed value, and room to work.
 BYTES_PER_CELL = 14
 
 
 def read_delimited(data: bytes, name: str, options: ReadOptions, remarks: Remarks) -> Grid:
     data = _as_utf8(data, name, options.encoding, remarks)
-    lines = _first_lines(data)
-    sep, quote, escape = _dialect(lines, options.sep)
-    data = _unpadded(data, "".join(lines), sep)
-    dialect = {"delimiter": sep, "quotechar": quote, "escapechar": escape}
+    head = "".join(_first_lines(data))
+    sep = options.sep or _separator(head, name)
+    data = _unpadded(data, head, sep)
     csv.field_size_limit(BLOCK_BYTES)
-    widths = Counter(len(row) for row in csv.reader(_first_lines(data), **dialect) if row)
+    widths = Counter(len(row) for row in csv.reader(_first_lines(data), delimiter=sep) if row)
     width = max(widths, key=lambda count: (count > 1, widths[count], count), default=1)
     n_lines = (data.count(b"\n") or data.count(b"\r")) + (not data.endswith((b"\n", b"\r")))
     require_shape(n_lines - 1, width, name)
     require_memory(len(data) + n_lines * width * BYTES_PER_CELL, f"Reading {name}")
-    columns, ragged = _parse(data, width, dialect)
+    try:
+        columns, ragged = _parse(data, width, sep)
+    except pa.ArrowInvalid:
+        _check_quotes(data, name, sep, remarks)  # The likeliest cause of a row with no end.
+        raise
     if len(columns[0]) + len(ragged) < n_lines:
-        _check_quotes(data, name, dialect, remarks)
+        _check_quotes(data, name, sep, remarks)
     return _with_ragged(columns, ragged, max(widths, default=1) + 1, sep)
 
 
@@ -75,18 +80,24 @@ def _text(data: bytes) -> io.TextIOWrapper:
 
 
 def _first_lines(data: bytes) -> list[str]:
-    return [line for _, line in zip(range(SAMPLE_LINES), _text(data), strict=False)]
+    return list(islice(_text(data), SAMPLE_LINES))
 
 
-def _dialect(lines: list[str], sep: str | None) -> tuple[str, str, str | None]:
-    """Return the separator, the quote and the escape character."""
-    text = "".join(lines)[:SAMPLE_BYTES].replace("\0", "")
-    offered = [sep] if sep else [mark for mark in SEPARATORS if mark in text] or [" "]
-    found = clevercsv.Detector().detect(text, delimiters=offered)
-    sep = sep or (found and found.delimiter) or offered[0]
-    # The sample may hold no quoted value, so the usual quote is the default.
-    quote = "'" if found and found.quotechar == "'" else '"'
-    return sep, quote, "\\" if found and found.escapechar == "\\" else None
+def _separator(head: str, name: str) -> str:
+    """Sniff which marks each line holds. How many it holds misleads: 1,5;2,5 has more commas."""
+    lines = [line for line in QUOTED.sub("x", head).splitlines() if line.strip()]
+    marks = ["".join(mark for mark in SEPARATORS if mark in line) for line in lines]
+    marks = [found for found in marks if found]
+    if len(marks) <= len(lines) / 4:
+        return " "
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    # Repeating the typical line keeps titles and notes from outvoting a short table.
+    typical = Counter(reversed(marks)).most_common(1)[0][0]
+    try:
+        return sniffer.sniff("\n".join(marks + [typical] * SAMPLE_LINES), SEPARATORS).delimiter
+    except csv.Error:
+        raise InputError(f"No one separator runs through {name}. Name it with --sep.") from None
 
 
 def _unpadded(data: bytes, head: str, sep: str) -> bytes:
@@ -101,12 +112,12 @@ def _unpadded(data: bytes, head: str, sep: str) -> bytes:
     return re.sub(f'(?m)("[^"]*")|{padding}'.encode(), rb"\1", data)
 
 
-def _parse(data: bytes, width: int, dialect: dict) -> tuple[list, dict[int, list[str]]]:
+def _parse(data: bytes, width: int, sep: str) -> tuple[list, dict[int, list[str]]]:
     """Return the columns of the rows with `width` fields, and all other rows by index."""
     ragged: dict[int, list[str]] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number - 1] = next(csv.reader(io.StringIO(row.text, newline=""), **dialect))
+        ragged[row.number - 1] = next(csv.reader(io.StringIO(row.text, newline=""), delimiter=sep))
         return "skip"
 
     names = [str(index) for index in range(width)]
@@ -115,9 +126,7 @@ def _parse(data: bytes, width: int, dialect: dict) -> tuple[list, dict[int, list
         # Rows are numbered only on one thread.
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
         pyarrow.csv.ParseOptions(
-            delimiter=dialect["delimiter"],
-            quote_char=dialect["quotechar"],
-            escape_char=dialect["escapechar"] or False,
+            delimiter=sep,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
@@ -129,9 +138,9 @@ def _parse(data: bytes, width: int, dialect: dict) -> tuple[list, dict[int, list
     return table.columns, ragged
 
 
-def _check_quotes(data: bytes, name: str, dialect: dict, remarks: Remarks) -> None:
+def _check_quotes(data: bytes, name: str, sep: str, remarks: Remarks) -> None:
     """Some rows span lines. Make sure that a stray quote has not swallowed the rows below it."""
-    reader = csv.reader(_text(data), strict=True, **dialect)
+    reader = csv.reader(_text(data), strict=True, delimiter=sep)
     spanning, row, start = [], 0, 1
     while start:
         row += 1
@@ -158,13 +167,21 @@ def _with_ragged(columns: list, ragged: dict[int, list[str]], widest: int, sep: 
     if not ragged:
         return Grid(columns, fields, sep)
     fields[list(ragged)] = [len(row) for row in ragged.values()]
-    source = np.argsort(fields != len(columns), kind="stable").argsort()
+    is_ragged = fields != len(columns)
+    source = np.where(is_ragged, n_regular + is_ragged.cumsum(), (~is_ragged).cumsum()) - 1
     rows = [
         row if len(row) <= widest else [*row[: widest - 1], "".join(row[widest - 1 :])]
         for row in ragged.values()
     ]
     extra = text_columns([[""] * len(columns), *rows])
     columns += [pa.chunked_array([pa.repeat("", n_regular)])] * (len(extra) - len(columns))
+    # A few runs of rows are spliced without copying. Many are cheaper to gather.
+    runs = np.split(source, np.flatnonzero(np.diff(source) != 1) + 1) if len(rows) < 50 else None
     for index, added in enumerate(extra):
-        columns[index] = pa.chunked_array([*columns[index].chunks, added[1:]]).take(source)
+        joined = pa.chunked_array([*columns[index].chunks, added[1:]])
+        if runs is None:
+            columns[index] = joined.take(source)
+        else:
+            pieces = (joined[run[0] : run[-1] + 1] for run in runs)
+            columns[index] = pa.chunked_array([one for piece in pieces for one in piece.chunks])
     return Grid(columns, fields, sep)

@@ -42,15 +42,15 @@ def _column(name: str, series: pd.Series) -> Text | Typed:
     elif isinstance(dtype, pd.PeriodDtype):
         return _column(name, series.dt.to_timestamp())
     elif dtype.kind == "M":
-        return pd.to_datetime(series, utc=True).to_numpy("datetime64[us]", na_value=None)
+        return pd.DatetimeIndex(pd.to_datetime(series, utc=True)).values.astype("datetime64[us]")
     elif dtype.kind == "m":
         return _column(name, series.dt.total_seconds())
     elif dtype.kind == "c":
         raise InputError(f"{name!r} holds complex numbers. Split it into two real columns.")
     elif dtype.kind in "iuf":
-        numbers = series.to_numpy(np.float64, na_value=np.nan)
+        numbers = series.to_numpy(np.float64, copy=True, na_value=np.nan)
         is_long_key = dtype.kind != "f" and np.abs(numbers).max() >= EXACT_INTEGERS
-        return series.to_numpy(f"{dtype.kind}8") if is_long_key else numbers
+        return series.to_numpy(f"{dtype.kind}8", copy=True) if is_long_key else numbers
     elif dtype.kind == "b" or types.infer_dtype(series) == "string":
         return pa.chunked_array([pa.array(series, from_pandas=True)]).cast(pa.string())
     cells = [

@@ -24,7 +24,11 @@ class Habits:
 
     def decimal(self, name: str, text: Text) -> str:
         """Return the decimal mark of a column of numbers."""
-        if mark := self.options.decimal or proven_decimal(sample(text, 50)) or proven_decimal(text):
+        if (
+            mark := proven_decimal(sample(text, 200))
+            or proven_decimal(text)
+            or self.options.decimal
+        ):
             return mark
         unclear = np.flatnonzero(matches(text, r".*\d[.,]\d.*") & matches(text, ANY_NUMBER))
         if not len(unclear):

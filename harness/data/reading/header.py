@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from harness.data.reading.dates import DATE, TIME_OF_DAY
 from harness.data.reading.grid import Grid
 from harness.data.reading.names import folded
 from harness.data.reading.numbers import ANY_NUMBER
-from harness.data.reading.text import MISSING, matches, trimmed
+from harness.data.reading.text import MISSING, mask, matches, trimmed, whole
 from harness.errors import InputError
 
 HEAD_ROWS = 200
@@ -21,14 +22,12 @@ class Head:
     """The first rows of a grid. A *value* is a number or a date, and a *word* any other text."""
 
     def __init__(self, grid: Grid, start: int = 0) -> None:
-        pieces = [pa.chunked_array([column[: start + HEAD_ROWS]]) for column in grid.columns]
-        text = trimmed(pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks]))
-        text = text.combine_chunks()
+        text = trimmed(pa.concat_arrays([whole(one[: start + HEAD_ROWS]) for one in grid.columns]))
         shape = len(grid.columns), -1
         self.cells = text.to_numpy(zero_copy_only=False).reshape(shape).T
         self.filled = self.cells != ""
         self.values = matches(text, VALUE).reshape(shape).T
-        self.words = ~self.values & ~np.isin(self.cells, MISSING)
+        self.words = ~self.values & ~mask(pc.is_in(text, pa.array(MISSING))).reshape(shape).T
         counts = self.filled.sum(axis=1)
         used = np.flatnonzero(counts > 1) if (counts > 1).any() else np.flatnonzero(counts)
         lower = used[len(used) // 3 :] if len(used) > 2 else used[-1:]
@@ -77,11 +76,11 @@ class Head:
             return max(above, key=self._merit)
         return first if self._reads_as_names(first) else None
 
-    def _merit(self, row: int) -> tuple[bool, int]:
+    def _merit(self, row: int) -> tuple[bool, int, int]:
         """Names differ from each other, unlike units and groups, and are not X1, X2, X3."""
         cells = set(self.cells[row]) - {""}
         stems = {cell.rstrip("0123456789") for cell in cells}
-        return len(stems) > len(cells) / 4, len(cells)
+        return len(stems) > len(cells) / 4, len(cells), len(stems)
 
     def _is_wordy(self, row: int) -> bool:
         words, values = (kind[row, self.value_columns].sum() for kind in (self.words, self.values))
@@ -92,20 +91,24 @@ class Head:
         counts = self.filled.sum(axis=1)
         rows = [int(row) for row in self.full]
         for position, row in enumerate(rows[: len(rows) // 2]):
-            clear = self._is_wordy(row) and not self.values[row].any() and not self._recurs(row)
+            if not position or not self._is_all_words(row):
+                continue
             narrow = all(counts[above] < counts[row] for above in rows[:position])
             repeat = any((self.cells[above] == self.cells[row]).all() for above in rows[:position])
-            apart = position <= 10 and not counts[row - 1] and not repeat
-            if position and clear and (narrow or apart):
+            if narrow or (position <= 10 and not counts[row - 1] and not repeat):
                 rows = rows[position:]
                 break
         return next((row for row in rows if not self._is_wordy(row)), rows[0])
+
+    def _is_all_words(self, row: int) -> bool:
+        """Say whether a row has words of its own, and no values, where the values should be."""
+        return self._is_wordy(row) and not self.values[row].any() and not self._recurs(row)
 
     def _recurs(self, row: int) -> bool:
         """Say whether a word of this row is also in another, different row of its column."""
         same = self.cells == self.cells[row]
         others = same[~same.all(axis=1)]
-        return bool((others.any(axis=0) & self.words[row] & ~self.value_columns).any())
+        return bool((others.any(axis=0) & self.words[row]).any())
 
     def _reads_as_names(self, row: int) -> bool:
         """Judge a first row that is not plainly words above numbers."""
@@ -123,4 +126,4 @@ class Head:
         """Recognise units or a second set of names: words only, where the numbers should be."""
         words = self.words[row, self.value_columns].sum()
         alone = not self.words[row, ~self.value_columns].any()
-        return not self.values[row].any() and not self._recurs(row) and words > (0 if alone else 1)
+        return self._is_all_words(row) and (alone or words > 1)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.reading.grid import Grid
@@ -10,10 +12,11 @@ from harness.data.reading.header import VALUE, Head
 from harness.data.reading.names import unique_names
 from harness.data.reading.options import ReadOptions
 from harness.data.reading.remarks import Remarks, row_list
-from harness.data.reading.text import Text, mask, matches, trimmed
+from harness.data.reading.text import PLACEHOLDER, Text, mask, matches, trimmed, without_missing
 from harness.errors import InputError
 
 TOTAL = r"(?i)(?:grand |sub-?)?totals?:?|sum:?|summe|gesamt|totale|totaal|итого|合計|合计"
+TOTALS_CHECKED = 100
 BROKEN_SHARE = 0.02
 
 
@@ -43,6 +46,7 @@ def lay_out(
         skip(lone[text_only & out_of_place], "a title or a note, with no values")
     if header is not None:
         skip(_rows_equal_to(grid.columns, head.cells[header], body), "the header again")
+        _refuse_second_table(grid, head, header, keep, lone)
     skip(_totals(grid, head, np.flatnonzero(keep)), "totals, not data")
     broken = _broken(grid, header, len(names), keep, remarks)
     skip(
@@ -52,7 +56,7 @@ def lay_out(
     rows = np.flatnonzero(keep)
     if not len(rows):
         raise InputError("The table has no rows of data. Check the export, and --header.")
-    columns = [_kept(column, keep, rows) for column in grid.columns]
+    columns = [_at(column, rows) for column in grid.columns]
     names += [""] * (len(columns) - len(names))
     everything = np.arange(len(rows))
     used = [
@@ -104,6 +108,8 @@ def _remark_on_top(head: Head, header: int | None, start: int, remarks: Remarks)
     above = np.flatnonzero(head.filled[: start if header is None else header].any(axis=1))
     if header is None:
         remarks.notes.append("There is no header, so the columns are column_1, column_2 and so on.")
+    elif head.values[header].any():
+        remarks.notes.append(f"Row {header + 1} is the header. If it is data, pass --header 0.")
     if len(above):
         remarks.notes.append(f"Skipped {row_list(above + 1)}, above the table. See --header.")
     if header is not None and start > header + 1:
@@ -115,12 +121,34 @@ def _rows_equal_to(columns: Sequence[Text], cells: Sequence[str], rows: np.ndarr
     """Narrow `rows` column by column, so that only the first is read in full."""
     for column, cell in zip(columns, cells, strict=True):
         if len(rows):
-            rows = rows[mask(pc.equal(trimmed(column.take(rows)), cell))]
+            rows = rows[mask(pc.equal(trimmed(_at(column, rows)), cell))]
     return rows
 
 
 def _rows_where_blank(columns: Sequence[Text], rows: np.ndarray) -> np.ndarray:
     return _rows_equal_to(columns, [""] * len(columns), rows)
+
+
+def _refuse_second_table(
+    grid: Grid, head: Head, header: int, keep: np.ndarray, gaps: np.ndarray
+) -> None:
+    """Look for other names than the header's after each gap, and for its names in another order."""
+    named = mask(
+        pc.is_in(trimmed(grid.columns[0]), pa.array(set(head.cells[header]) - {""}, pa.string()))
+    )
+    rows = np.union1d(gaps + 1, np.flatnonzero(named))
+    rows = rows[rows < len(keep) - 2]
+    rows = rows[keep[rows]]
+    value_columns = np.flatnonzero(head.value_columns)
+    for index in value_columns:
+        if len(rows):
+            cells = without_missing(grid.columns[index].take(rows))
+            rows = rows[matches(cells, r"(?s).*\pL.*") & ~matches(cells, f"{VALUE}|{PLACEHOLDER}")]
+    if len(rows) and len(value_columns) > 1:
+        raise InputError(
+            f"Row {rows[0] + 1} starts a second table, with other names than those in row "
+            f"{header + 1}. Save each table in a file of its own."
+        )
 
 
 def _totals(grid: Grid, head: Head, rows: np.ndarray) -> np.ndarray:
@@ -139,6 +167,17 @@ def _has_only_numbers(grid: Grid, head: Head, rows: np.ndarray) -> bool:
     return any(blank) and sum(blank) >= len(blank) - 1
 
 
+def ends_in_sums(frame: pd.DataFrame) -> bool:
+    """Recognise totals under any label: most numbers in the last row are their columns' sums."""
+    verdicts = []
+    for _, column in frame.iloc[:, :TOTALS_CHECKED].select_dtypes("float").items():
+        rest, last = column.to_numpy()[:-1], column.iloc[-1]
+        if last and not np.isnan(last) and not np.isinf(column).any():
+            is_sum = abs(np.nansum(rest) / last - 1) < 1e-6
+            verdicts.append(is_sum and (np.abs(rest) > 0).sum() >= 5 and last not in rest)
+    return sum(verdicts) > len(verdicts) / 2
+
+
 def _broken(
     grid: Grid, header: int | None, width: int, keep: np.ndarray, remarks: Remarks
 ) -> np.ndarray:
@@ -147,7 +186,7 @@ def _broken(
     long = np.flatnonzero(keep & (grid.fields > allowed))
     long = np.setdiff1d(long, _rows_where_blank(grid.columns[width:], long))
     short = np.flatnonzero(keep & (grid.fields < width))
-    few = max(1, BROKEN_SHARE * keep.sum())
+    few = max(min(3, keep.sum() // 4), BROKEN_SHARE * keep.sum())
     if len(long) > few:
         raise InputError(
             f"The table has {width} columns, but there are more fields in {row_list(long + 1)}. "
@@ -164,8 +203,8 @@ def _broken(
     return long
 
 
-def _kept(column: Text, keep: np.ndarray, rows: np.ndarray) -> Text:
-    """A slice copies nothing, and serves whenever no row inside the table is left out."""
+def _at(column: Text, rows: np.ndarray) -> Text:
+    """Return the ascending `rows`. A slice copies nothing, and serves if they have no gap."""
     if rows[-1] - rows[0] + 1 == len(rows):
         return column[rows[0] : rows[-1] + 1]
-    return column.filter(keep)
+    return column.take(rows)

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,9 @@ SPACE = "[ \u00a0\u2009\u202f]"
 GAP = "[ '\u00a0\u2009\u202f\u2019]"
 MINUS = "[-\u2212\u2013]"
 EXPONENT = r"(?:[eE][-+]?\d+)?"
-UNIT = re.compile(r"[-+(]?[\d.,]*\d\)?(\s?(?:°|[^\W\d])[^\d\s]{0,11}[23]?)")
+INFINITY = "(?i:[-+]?inf(?:inity)?)"
+FULL_WIDTH = "[-\uff0d]?[\uff10-\uff19][\uff10-\uff19.,\uff0e\uff0c]*"
+UNIT = re.compile(r"[-+(]?[$€£]?[\d.,]*\d\)?(\s?(?:°|[^\W\d])[^\d\s]{0,11}[23]?)")
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -24,11 +25,11 @@ def _ungrouped(decimal: str) -> str:
 
 
 def _dressed(digits: str) -> str:
-    """Allow one sign, and a currency or percent sign, around `digits`."""
+    """Allow one sign, a currency or percent sign and single quotes around `digits`."""
     before, after = rf"(?:{CURRENCY}{SPACE}*)?", rf"(?:{SPACE}*(?:{CURRENCY}|%))?"
     amount = f"{before}(?:{digits}){after}"
     signed = rf"(?:\+|{MINUS}){SPACE}*{amount}|\({SPACE}*{amount}{SPACE}*\){after}"
-    return f"{before}(?:{signed})|{amount}{MINUS}?"
+    return f"'?(?:{before}(?:{signed})|{amount}{MINUS}?)'?"
 
 
 def _number(decimal: str) -> str:
@@ -40,7 +41,7 @@ def _number(decimal: str) -> str:
 
 NUMBER = {decimal: _number(decimal) for decimal in ".,"}
 ACCOUNTING_ZERO = rf"{CURRENCY}{SPACE}*{MINUS}|{MINUS}{SPACE}*{CURRENCY}"
-ANY_NUMBER = f"{NUMBER['.']}|{NUMBER[',']}|{ACCOUNTING_ZERO}|(?i:[-+]?inf(?:inity)?)"
+ANY_NUMBER = f"{NUMBER['.']}|{NUMBER[',']}|{ACCOUNTING_ZERO}|{INFINITY}|{FULL_WIDTH}"
 
 
 def proven_decimal(text: Text) -> str | None:
@@ -49,19 +50,16 @@ def proven_decimal(text: Text) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def shared_unit(sample: Text) -> str:
-    """Return the unit, such as " kg", that follows nearly every value."""
-    units = Counter(
-        match[1] for value in sample.to_pylist() if (match := UNIT.fullmatch(value)) is not None
-    )
-    if len(units) != 1 or units.total() < 0.9 * len(sample):
-        return ""
-    return next(iter(units))
+def units(sample: Text) -> list[str]:
+    """Return the units, such as " kg", if one follows nearly every value."""
+    values = sample.filter(matches(sample, r".*\d.*")).to_pylist()
+    found = [match[1] for value in values if (match := UNIT.fullmatch(value))]
+    return sorted(set(found)) if len(found) >= max(0.9 * len(values), len(sample) / 2) else []
 
 
 def parse_numbers(text: Text, decimal: str) -> np.ndarray:
     """Return the values as floats, and NaN for each that is not a number."""
-    plain = matches(text, f"[-+]?{_ungrouped(decimal)}|(?i:[-+]?inf(?:inity)?)")
+    plain = matches(text, f"[-+]?{_ungrouped(decimal)}|{INFINITY}")
     numbers = np.full(len(text), np.nan)
     numbers[plain] = floats(_with_point(text.filter(plain), decimal))
     if plain.sum() + text.null_count < len(text):
@@ -75,7 +73,7 @@ def _with_point(text: Text, decimal: str) -> Text:
 
 
 def _parse_dressed(text: pa.Array, decimal: str) -> np.ndarray:
-    if matches(text, ".*[\uff10-\uff19].*").any():  # Full-width digits.
+    if matches(text, FULL_WIDTH).any():
         text = pa.array([unicodedata.normalize("NFKC", value) for value in text.to_pylist()])
     numbers = np.where(matches(text, ACCOUNTING_ZERO), 0.0, np.nan)
     valid = matches(text, NUMBER[decimal])
@@ -86,7 +84,7 @@ def _parse_dressed(text: pa.Array, decimal: str) -> np.ndarray:
         digits = pc.replace_substring_regex(text, rf"([eE][-+]?\d)|{dress}", r"\1")
     else:
         digits = pc.replace_substring_regex(text, dress, "")
-    sign = np.where(matches(text, rf"\D*(?:{MINUS}|\().*|.*{MINUS}"), -1.0, 1.0)
+    sign = np.where(matches(text, rf"\D*(?:{MINUS}|\().*|.*{MINUS}'?"), -1.0, 1.0)
     scale = np.where(matches(text, ".*%.*"), 100.0, 1.0)
     numbers[valid] = sign * floats(_with_point(digits, decimal)) / scale
     return numbers

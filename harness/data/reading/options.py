@@ -1,6 +1,5 @@
 """The options that settle what a file leaves open."""
 
-import codecs
 from dataclasses import dataclass
 
 from harness.errors import InputError
@@ -41,7 +40,7 @@ class ReadOptions:
             raise InputError("--header takes the row of names, counted from 1, or 0 for none.")
         if self.encoding is not None:
             try:
-                codecs.lookup(self.encoding)
+                "a".encode(self.encoding)
             except LookupError:
                 raise InputError(
                     f"--encoding {self.encoding!r} is unknown. Try utf-8, cp1252 or shift_jis."

@@ -20,9 +20,10 @@ from python_calamine import CalamineError
 from harness.data.reading.columns import Typist
 from harness.data.reading.delimited import read_delimited
 from harness.data.reading.frames import frame_columns
-from harness.data.reading.layout import lay_out
+from harness.data.reading.layout import ends_in_sums, lay_out
 from harness.data.reading.options import ReadOptions
 from harness.data.reading.remarks import Remarks, listed
+from harness.data.reading.text import Text
 from harness.data.reading.workbook import read_workbook
 from harness.data.table import Table
 from harness.errors import InputError
@@ -87,9 +88,7 @@ def _from_file(
         else:
             grid = read_delimited(_read_bytes(path), path.name, options, remarks)
         columns, rows = lay_out(grid, options, wanted, remarks)
-        sep = grid.sep
-        del grid
-        return Typist(columns, rows, options, remarks, sep).frame()
+        return _typed(columns, rows, options, remarks, grid.sep)
     except MemoryError:
         raise InputError(
             f"{path.name} does not fit in memory. Use fewer rows or columns."
@@ -99,6 +98,24 @@ def _from_file(
             f"Cannot read {path}: {error}. Check that it is whole, that you may read it, and "
             "that its extension names its format."
         ) from error
+
+
+def _typed(
+    columns: dict[str, Text],
+    rows: np.ndarray,
+    options: ReadOptions,
+    remarks: Remarks,
+    sep: str | None,
+) -> pd.DataFrame:
+    """Type the columns, and again without the last row if that turns out to hold their sums."""
+    before = len(remarks.findings), len(remarks.notes)
+    frame = Typist(columns, rows, options, remarks, sep).frame()
+    if not ends_in_sums(frame):
+        return frame
+    del remarks.findings[before[0] :], remarks.notes[before[1] :]
+    remarks.find("skipped_rows", None, f"Left out row {rows[-1]}: totals, not data.")
+    columns = {name: column[:-1] for name, column in columns.items()}
+    return Typist(columns, rows[:-1], options, remarks, sep).frame()
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

@@ -27,7 +27,8 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[str], remarks:
         if not names:
             known = listed([quoted(name) for name in book.sheet_names], shown=20)
             raise InputError(f"{path.name} has no sheet {sheet!r}. Its sheets are {known}.")
-        sheets = [found for name in names if (found := book.get_sheet_by_name(name)).height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheets = [one for one in sheets if one.height]
     if not sheets:
         raise InputError(f"{path.name} has no cells to read. Check the file, and --sheet.")
 
@@ -35,14 +36,16 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[str], remarks:
         cells = {folded(cell_text(cell)) for row in rows for cell in row}
         return len(cells.intersection(map(folded, wanted)))
 
-    chosen = max(sheets, key=lambda one: (names_found(one.to_python(nrows=HEAD_ROWS)), one.height))
+    found = [names_found(one.to_python(nrows=HEAD_ROWS)) for one in sheets]
+    rivals = [one for one, count in zip(sheets, found, strict=True) if count == max(found)]
+    chosen = max(rivals, key=lambda one: one.height)
     if len(sheets) > 1:
         others = listed([quoted(other.name) for other in sheets if other is not chosen])
-        remarks.find(
-            "other_sheets",
-            None,
-            f"Read the sheet {quoted(chosen.name)}, and not {others}. --sheet chooses another.",
-        )
+        message = f"Read the sheet {quoted(chosen.name)}, not {others}. --sheet chooses another."
+        if len(rivals) > 1:
+            remarks.find("other_sheets", None, message)
+        else:
+            remarks.notes.append(message)
     require_shape(chosen.height, chosen.width, path.name)
     require_memory(chosen.height * chosen.width * BYTES_PER_CELL, f"Reading {path.name}")
     rows = [list(map(cell_text, row)) for row in chosen.to_python(skip_empty_area=False)]
