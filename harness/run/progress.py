@@ -12,7 +12,15 @@ class Display:
 
     def __init__(self, visible: bool) -> None:
         self._visible = visible
-        self._console = Console(stderr=True, quiet=not visible, markup=False, highlight=False)
+        # Rich's notebook bar needs ipywidgets; a notebook redraws a terminal's line without them.
+        self._console = Console(
+            stderr=True,
+            quiet=not visible,
+            markup=False,
+            highlight=False,
+            force_jupyter=False,
+            force_terminal=Console().is_jupyter or None,
+        )
         self._explained_wait = False
 
     @contextmanager
@@ -22,7 +30,14 @@ class Display:
             self._console.print(f"{label}: {done} of {total} are already in this folder.")
         parts = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         hidden = not self._visible or done == total
-        with Progress(*parts, console=self._console, disable=hidden, refresh_per_second=4) as bar:
+        bar = Progress(
+            *parts,
+            console=self._console,
+            disable=hidden,
+            refresh_per_second=4,
+            redirect_stdout=False,
+        )
+        with bar:
             task = bar.add_task(label, total=total, completed=done)
             yield lambda steps: bar.advance(task, steps)
 
