@@ -54,6 +54,11 @@ class Candidate:
     def overlap(self) -> float:
         return self.mean("n_test") / self.mean("n_train")
 
+    def overfit_ratio(self, when: str = "") -> float:
+        """Validation over training error, at the best round or, with "final_", at the last."""
+        train = self.mean(f"{when}train_error")
+        return self.mean(f"{when}valid_error") / train if train else np.nan
+
     @property
     def rounds(self) -> int:
         """The median best round."""

@@ -7,6 +7,7 @@ from harness.analysis.wording import count, listed, number, percent, quoted
 
 # A forward split trains on fewer rows, so it costs a few percent even where nothing drifts.
 _FLATTERING = 0.05
+_ENOUGH_FOLDS = 4
 _STATUS_WORDS = {"timeout": "timed out", "out_of_memory": "out of memory"}
 
 
@@ -16,7 +17,12 @@ def cautions(evidence: Evidence, verdict: Verdict | None) -> list[str]:
     if verdict:
         said += verdict.baseline_reasons()
     said += left_out(evidence)
-    if verdict:
+    if verdict and verdict.error.folds < _ENOUGH_FOLDS:
+        said.append(
+            f"With only {count(verdict.error.folds, 'fold')}, even large differences may not be "
+            "measurable. Use --folds 5 or more for firm answers."
+        )
+    if verdict and not verdict.learned_nothing:
         said += Grid.around(verdict.pick, evidence).room_to_improve()
     return said
 
@@ -41,12 +47,10 @@ def split_errors(evidence: Evidence) -> dict[str, float]:
     """Test error under a random split and a time split, if the run has both."""
     series = evidence.sweep(["time_split", "shuffled"])
     by_time = evidence.info["split"] == "time"
-    errors = {
-        "time" if one["time_split"] or (by_time and not one["shuffled"]) else "random": one.mean(
-            "test_error"
-        )
-        for one in series
-    }
+    errors = {}
+    for one in series:
+        forward = one["time_split"] or (by_time and not one["shuffled"])
+        errors["time" if forward else "random"] = one.mean("test_error")
     return errors if len(errors) == 2 else {}
 
 

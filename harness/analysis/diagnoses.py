@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.analysis.candidates import Candidate
 from harness.analysis.evidence import Evidence
 from harness.analysis.explanations import importances
 from harness.analysis.grid import Grid
+from harness.analysis.verdict import Verdict
 from harness.analysis.wording import count, listed, number, percent, quoted, sentence
 
 _TURNED_UP = 0.02
 _ONE_COLUMN, _TWO_COLUMNS = 0.7, 0.85
 _STALLED = 0.95
+_UNEVEN = 2.5
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,31 @@ class Diagnosis:
     remedy: str
 
 
-def diagnose(evidence: Evidence, grid: Grid | None) -> list[Diagnosis]:
+def diagnose(evidence: Evidence, verdict: Verdict | None) -> list[Diagnosis]:
     """Examine the whole run, and the grid of the recommended library if there is one."""
-    found = [*_stalled(evidence, grid), *_concentrated(evidence)]
-    if grid:
-        found += [*_turning_up(grid), *_underfitting(grid), *_too_few_rounds(grid)]
+    found = list(_stalled(evidence, verdict))
+    if verdict:
+        grid = Grid.around(verdict.pick, evidence)
+        found += [*_uneven_folds(evidence, verdict.pick), *_turning_up(grid)]
+        if not verdict.learned_nothing:
+            found += [*_underfitting(grid), *_too_few_rounds(grid), *_concentrated(evidence)]
     return found
+
+
+def _uneven_folds(evidence: Evidence, pick: Candidate) -> Iterator[Diagnosis]:
+    errors = pick.folds["test_error"]
+    if evidence.metric == "RMSE" and errors.max() > _UNEVEN * errors.min() > 0:
+        by_time = evidence.info["split"] == "time"
+        yield Diagnosis(
+            "The score depends on the fold",
+            f"Test RMSE runs from {number(errors.min())} to {number(errors.max())} over the folds.",
+            "Most often the target drifts, and trees cannot follow a trend past their rows."
+            if by_time
+            else "Most often a few extreme rows make up most of the squared error.",
+            "Predict the change from a recent value, or add lag features."
+            if by_time
+            else "Try --loss absolute_error, or predict the logarithm of the target.",
+        )
 
 
 def _turning_up(grid: Grid) -> Iterator[Diagnosis]:
@@ -96,21 +118,21 @@ def _concentrated(evidence: Evidence) -> Iterator[Diagnosis]:
         )
 
 
-def _stalled(evidence: Evidence, grid: Grid | None) -> Iterator[Diagnosis]:
+def _stalled(evidence: Evidence, verdict: Verdict | None) -> Iterator[Diagnosis]:
     flagged = evidence.cells[evidence.cells.status == "flagged"]
     symptoms = [
-        f"{library} failed the fit check in {count(len(cells), 'cell')}: "
-        f"{sentence(cells.reason.iloc[0])}"
-        for library, cells in flagged.groupby("library")
-    ]
-    constant = evidence.baseline("constant", grid.best).mean() if grid else 0
-    if grid and grid.best.mean("test_error") < 0.8 * constant:
+        f"{count(len(cells), 'cell')} of {listed(cells.library.unique())} with {loss} loss failed "
+        f"the fit check: {sentence(reason)}"
+        for (loss, reason), cells in flagged.groupby(["loss", "reason"])
+    ][:3]
+    constant = verdict.baselines.get("constant") if verdict else None
+    if verdict and constant and verdict.error.mean < 0.8 * constant.mean:
         stuck = [
             f"{one['library']} ({one.loss}, {one.place})"
             for one in evidence.main
             if one.usable
-            and one["treatment"] == grid.best["treatment"]
-            and one.mean("test_error") > _STALLED * constant
+            and one["treatment"] == verdict.pick["treatment"]
+            and one.mean("test_error") > _STALLED * constant.mean
         ]
         if stuck:
             symptoms.append(f"No more than 5% better than a constant: {listed(stuck, 3)}.")

@@ -27,8 +27,10 @@ def importances(evidence: Evidence) -> pd.DataFrame:
     totals = table.groupby(level=0).mean().clip(lower=0)
     totals = totals[[m for m in ("gain", "splits", "permutation") if m in totals]]
     totals = totals.loc[:, totals.sum() > 0]
-    order = [m for m in ("permutation", "gain", "splits") if m in totals]
-    return (totals / totals.sum()).sort_values(order, ascending=False)
+    shares = totals / totals.sum()
+    # Split counts mostly reflect how many values a column has, so they do not set the order.
+    weight = shares.drop(columns="splits", errors="ignore").sum(axis=1)
+    return shares.loc[weight.sort_values(ascending=False, kind="stable").index]
 
 
 def residuals_by_decile(evidence: Evidence) -> pd.DataFrame:

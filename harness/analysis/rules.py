@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,8 @@ from harness.analysis.evidence import Evidence
 from harness.analysis.grid import Grid
 from harness.analysis.statistics import CLOSE, Interval, mean_interval
 from harness.analysis.timing import time_series
-from harness.analysis.wording import change, listed, percent, seconds
+from harness.analysis.verdict import Verdict
+from harness.analysis.wording import change, count, listed, number, percent, seconds
 
 Outcome = Literal["holds", "does not hold", "unclear"]
 _WORTH_HAVING = 0.01
@@ -31,9 +32,14 @@ class Trial:
     line: pd.Series | None = None
 
 
-def try_rules(evidence: Evidence, grid: Grid) -> dict[str, Trial | None]:
+def try_rules(evidence: Evidence, verdict: Verdict) -> dict[str, Trial | None]:
     """Each claim with its trial; None where the run did not vary what the claim is about."""
-    return {claim: rule(evidence, grid) for claim, rule in RULES.items()}
+    grid = Grid.around(verdict.pick, evidence)
+    trials = {claim: rule(evidence, grid) for claim, rule in _RULES.items()}
+    if verdict.learned_nothing:
+        # Every setting then scores like a constant, which would make every change look free.
+        return {c: trial and replace(trial, outcome="unclear") for c, trial in trials.items()}
+    return trials
 
 
 def _helps(*gaps: Interval) -> Outcome:
@@ -112,7 +118,7 @@ def _small_eta_is_slower(evidence: Evidence, grid: Grid) -> Trial | None:
     rows = series.get(grid.best["library"], next(iter(series.values())))
     small, large = rows.iloc[0], rows.iloc[-1]
     excess = small.fit_seconds / large.fit_seconds - 1
-    noise = (small.fit_spread + large.fit_spread) / 2 / large.fit_seconds
+    noise = (small.fit_spread + large.fit_spread) / large.fit_seconds
     noise = noise if min(small.repeats, large.repeats) > 1 else math.inf
     outcome: Outcome = "unclear"
     if excess - noise > _NOTICEABLY_SLOWER / 3:
@@ -120,12 +126,17 @@ def _small_eta_is_slower(evidence: Evidence, grid: Grid) -> Trial | None:
     elif excess + noise < _NOTICEABLY_SLOWER:
         outcome = "does not hold"
     finding = (
-        f"{small.rounds:,} rounds of {small.library} take {seconds(small.fit_seconds)} at eta "
-        f"{small.eta:g} and {seconds(large.fit_seconds)} at eta {large.eta:g}"
-        + (f"; repeats vary by {percent(noise)}." if math.isfinite(noise) else ", timed once.")
+        f"For {count(small.rounds, 'round')} {small.library} takes "
+        f"{seconds(small.fit_seconds)} at eta {small.eta:g} and "
+        f"{seconds(large.fit_seconds)} at eta {large.eta:g}"
+        + (
+            f"; the repeats leave {percent(noise)} of doubt."
+            if math.isfinite(noise)
+            else ", timed once."
+        )
     )
     line = rows.set_index("eta").fit_seconds.rename("seconds")
-    return Trial(outcome, finding, f"Fit time of {small.rounds:,} rounds", line=line)
+    return Trial(outcome, finding, f"Fit time of {count(small.rounds, 'round')}", line=line)
 
 
 def _shallow_is_best(evidence: Evidence, grid: Grid) -> Trial | None:
@@ -142,7 +153,9 @@ def _shallow_is_best(evidence: Evidence, grid: Grid) -> Trial | None:
         f"Depth {shallow['depth']}, the best shallow one, changes test {evidence.metric} by "
         f"{change(gap)} against depth {deep['depth']}, the best deeper one."
     )
-    if shallow.unfinished and gap.mean > 0:
+    if _is_free(gap) == "holds" and gap.mean > 0:
+        finding += " Nothing deeper is measurably better."
+    elif shallow.unfinished and gap.mean > 0:
         finding += f" It was still improving after {shallow['rounds']:,} rounds."
     line = means(by_depth, "depth", "test_error").rename(f"test {evidence.metric}")
     title = "Each depth at its best eta"
@@ -211,7 +224,7 @@ def _stopping_is_free(evidence: Evidence, _: Grid) -> Trial | None:
     alike = [one for one in stopped if one["min_delta"] == usual["min_delta"]]
     gaps = {stopping_name(one): one.gap(full) for one in alike}
     title = f"Test {evidence.metric} against {stopping_name(full)}"
-    return Trial(_is_free(gap), finding, title, gaps)
+    return Trial(_is_free(gap) if saved > 0 else "unclear", finding, title, gaps)
 
 
 def _large_leaves_curb(evidence: Evidence, _: Grid) -> Trial | None:
@@ -220,12 +233,12 @@ def _large_leaves_curb(evidence: Evidence, _: Grid) -> Trial | None:
         return None
     small, large = series[0], series[-1]
     gap = large.gap(small, "overfit_ratio")
+    line = pd.Series({one["min_leaf"]: one.overfit_ratio() for one in series}, name="overfit ratio")
     finding = (
         f"Going from {small['min_leaf']} to {large['min_leaf']} rows a leaf moves the overfit "
-        f"ratio from {small.mean('overfit_ratio'):.2f} to {large.mean('overfit_ratio'):.2f}, a "
-        f"change of {change(gap)}. Test {evidence.metric} changes by {change(large.gap(small))}."
+        f"ratio from {number(line.iloc[0], 3)} to {number(line.iloc[-1], 3)}, and changes test "
+        f"{evidence.metric} by {change(large.gap(small))}."
     )
-    line = means(series, "min_leaf", "overfit_ratio").rename("overfit ratio")
     title = "Overfit ratio at the best round"
     return Trial(_helps(gap), finding, title, line=line.rename_axis("leaf minimum, rows"))
 
@@ -234,7 +247,7 @@ def _each(gaps: dict[str, Interval]) -> str:
     return listed(f"{change(gap)} with {name}" for name, gap in gaps.items())
 
 
-RULES: dict[str, Callable[[Evidence, Grid], Trial | None]] = {
+_RULES: dict[str, Callable[[Evidence, Grid], Trial | None]] = {
     "A smaller eta generalises better": _small_eta_generalises,
     "Halving eta doubles the rounds": _halving_doubles,
     "At fixed rounds a smaller eta takes longer": _small_eta_is_slower,

@@ -1,6 +1,7 @@
 """Which library and settings to use. Validation rows and the clock choose; test rows only judge."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from harness.analysis.candidates import Candidate, best_of
 from harness.analysis.evidence import Evidence, chosen_by
@@ -13,16 +14,18 @@ from harness.analysis.statistics import (
     pair_count,
     paired_gap,
 )
-from harness.analysis.wording import change, count, listed, number, percent, seconds
+from harness.analysis.wording import change, count, listed, percent, seconds
 from harness.run.metrics import selection_metric
 
 _OWN_TEST_COLUMN = {"mae": "test_mae", "pinball": "test_pinball"}
+_CLEAR_GAIN = 0.1
 
 
 @dataclass(frozen=True)
 class Verdict:
     """`gaps` holds each other library's test score against the pick's, in the metric `judged_by`.
 
+    `behind` holds the libraries that validation ruled out, each with its gap to the leader there.
     `fit_seconds` is set only when the clock settled a tie, and holds the tied libraries.
     """
 
@@ -30,6 +33,7 @@ class Verdict:
     error: Interval
     judged_by: str
     gaps: dict[str, Interval]
+    behind: dict[str, Interval]
     fit_seconds: dict[str, float]
     baselines: dict[str, Interval]
     gain_over: dict[str, Interval]
@@ -38,22 +42,37 @@ class Verdict:
         return [library for library, gap in self.gaps.items() if gap.standing in kinds]
 
     @property
-    def has_winner(self) -> bool:
-        return bool(self.gaps) and len(self.standing("worse")) == len(self.gaps)
+    def outcome(self) -> Literal["alone", "winner", "beaten", "tie", "unclear"]:
+        """How the pick fared on the test rows."""
+        if not self.gaps:
+            return "alone"
+        if len(self.standing("worse")) == len(self.gaps):
+            return "winner"
+        if self.standing("better"):
+            return "beaten"
+        maybe_better = any(self.gaps[name].mean < 0 for name in self.standing("unclear"))
+        tied = set(self.standing("tie")) - set(self.behind)
+        return "tie" if tied and not maybe_better else "unclear"
+
+    @property
+    def learned_nothing(self) -> bool:
+        """Whether the pick is about as good as a constant, or worse."""
+        gain = self.gain_over.get("constant")
+        return gain is not None and gain.standing != "better" and gain.mean > -CLOSE
 
     @property
     def headline(self) -> str:
+        if self.learned_nothing:
+            return "Boosting does no better than a constant here."
         library = self.pick["library"]
-        if not self.gaps:
-            return f"Use {library} at {self.pick.place}."
-        if self.has_winner:
-            return f"Use {library}: it is the most accurate."
-        if self.standing("better"):
-            return f"Validation chose {library}, but the test rows disagree."
-        if not self.standing("tie"):
-            return f"No clear winner. Use {library}: it leads on validation."
         reason = "it is the cheapest" if self.fit_seconds else "it leads on validation"
-        return f"A tie on accuracy. Use {library}: {reason}."
+        return {
+            "alone": f"Use {library} at {self.pick.place}.",
+            "winner": f"Use {library}: it is the most accurate.",
+            "beaten": f"Validation chose {library}, but the test rows disagree.",
+            "tie": f"A tie on accuracy. Use {library}: {reason}.",
+            "unclear": f"No clear winner. Use {library}: {reason}.",
+        }[self.outcome]
 
     def accuracy_reasons(self) -> list[str]:
         """How each other library stands against the pick."""
@@ -80,9 +99,11 @@ class Verdict:
         return said
 
     def cost_reasons(self) -> list[str]:
-        """How the clock settled a tie."""
+        """How the clock settled a tie, or why it did not."""
         if not self.fit_seconds:
-            return []
+            close = [name for name in self.standing("tie") if name in self.behind]
+            gaps = listed(f"{name} at {change(self.behind[name])}" for name in close)
+            return [f"Time did not decide: the validation rows ruled out {gaps}."] if close else []
         first, second = sorted(self.fit_seconds, key=self.fit_seconds.__getitem__)[:2]
         return [
             f"Of the libraries tied on validation, {first} fits in "
@@ -92,12 +113,12 @@ class Verdict:
 
     def baseline_reasons(self) -> list[str]:
         """Warn when boosting does not clearly beat a far simpler model."""
-        names = {"constant": "predicting a constant", "ridge": "a ridge model"}
+        names = {"constant": "a constant", "ridge": "a ridge model"}
         return [
-            f"Boosting does not clearly beat {names[model]} here: its test error is "
-            f"{change(gap)} against that baseline's {number(self.baselines[model].mean)}."
+            f"Boosting does not clearly beat {names[model]}: "
+            f"it changes test error by {change(gap)}."
             for model, gap in self.gain_over.items()
-            if gap.standing != "better"
+            if gap.standing != "better" and gap.mean > -_CLEAR_GAIN
         ][:1]
 
 
@@ -110,11 +131,8 @@ def decide(evidence: Evidence) -> Verdict | None:
     choosing = "valid_loss" if one_loss else "valid_error"
     comparisons = pair_count(len(entrants))
     leader = best_of(entrants, choosing)
-    tied = [
-        one
-        for one in entrants
-        if one is leader or one.gap(leader, choosing, comparisons).standing == "tie"
-    ]
+    lags = {one["library"]: one.gap(leader, choosing, comparisons) for one in entrants}
+    tied = [one for one in entrants if lags[one["library"]].standing == "tie"]
     fit_seconds = _clock(evidence, tied, leader)
     pick = evidence.best[min(fit_seconds, key=fit_seconds.__getitem__)] if fit_seconds else leader
     judging = _OWN_TEST_COLUMN.get(selection_metric(pick["loss"]) if one_loss else "", "test_error")
@@ -126,6 +144,7 @@ def decide(evidence: Evidence) -> Verdict | None:
         error=pick.interval(),
         judged_by=evidence.metric if judging == "test_error" else chosen_by(pick),
         gaps={c["library"]: c.gap(pick, judging, comparisons) for c in entrants if c is not pick},
+        behind={library: lag for library, lag in lags.items() if lag.standing != "tie"},
         fit_seconds=fit_seconds,
         baselines={model: mean_interval(b, pick.overlap) for model, b in baselines.items()},
         gain_over={model: paired_gap(errors, b, pick.overlap) for model, b in baselines.items()},

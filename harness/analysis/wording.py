@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable
 
-from harness.analysis.statistics import Interval
+from harness.analysis.statistics import NEGLIGIBLE, Interval
 
 MISSING = "n/a"
 _LOSS_NAMES = {
     "squared_error": "squared",
     "absolute_error": "MAE",
     "poisson": "Poisson",
-    "log_loss": "log loss",
+    "log_loss": "log",
 }
 
 
@@ -42,7 +42,7 @@ def seconds(value: float) -> str:
     return f"{number(value * 1000, 2)} ms" if value < 0.9995 else f"{number(value, 3)} s"
 
 
-def span(gap: Interval) -> str:
+def _span(gap: Interval) -> str:
     """Write the bounds of a relative gap."""
     if not gap.bounded:
         return "no interval"
@@ -51,7 +51,9 @@ def span(gap: Interval) -> str:
 
 def change(gap: Interval) -> str:
     """Write a relative gap with its interval, as in "+1.2% (-0.3% to +2.7%)"."""
-    return f"{percent(gap.mean, signed=True)} ({span(gap)})"
+    if max(-gap.low, gap.high) < NEGLIGIBLE:
+        return f"under {NEGLIGIBLE:.1%}"
+    return f"{percent(gap.mean, signed=True)} ({_span(gap)})"
 
 
 def bounds(error: Interval) -> str:

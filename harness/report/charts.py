@@ -20,7 +20,7 @@ from harness.report.colours import INK, MUTED, RULE, colours, marker
 
 # Each chart is one panel as wide as a phone. Margins are fixed, in inches, because a layout
 # engine draws everything twice.
-WIDTH, HEIGHT = 4.6, 3.1
+WIDTH, HEIGHT = 4.35, 2.95
 LETTER = 0.073
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -56,7 +56,7 @@ def draw(chart: Chart, name: str) -> str:
         # The browser draws the text, so glyphs that matplotlib's own font lacks do not matter.
         warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
         figure = _DRAW[type(chart)](chart)
-        figure.text(0.01, 1 - 0.2 / figure.get_figheight(), _fit(chart.title, 56), weight="bold")
+        figure.text(0.01, 1 - 0.2 / figure.get_figheight(), _fit(chart.title, 52), weight="bold")
         metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
         figure.savefig(text, format="svg", metadata=metadata)
     return text.getvalue()
@@ -101,7 +101,9 @@ def _panel(
     )
     middle = axes.get_position()
     label_style: dict[str, Any] = {"color": MUTED, "ha": "center", "size": 9}
-    figure.text(0.5, 0.06 / height, _fit(x_label, 64), **label_style)
+    # Under the middle of the axes, as far as the label's length allows.
+    x = min((middle.x0 + middle.x1) / 2, 1 - LETTER * len(x_label) / 2 / width)
+    figure.text(x, 0.06 / height, x_label, **label_style)
     if y_label:
         y = (middle.y0 + middle.y1) / 2
         figure.text(0.1 / width, y, _fit(y_label, 34), rotation=90, va="center", **label_style)
@@ -112,10 +114,10 @@ def _panel(
 
 
 def _tick(value: float, _position: int = 0) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e4, "k")):
-        if abs(value) >= size:
-            return f"{value / (1e3 if suffix == 'k' else size):.5g}{suffix}"
-    return f"{round(value, 12):,.5g}"
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size, 1e5):
+            return f"{value / size:.4g}{suffix}"
+    return f"{value:,.5g}"
 
 
 def _ticks(axis: Any, log: bool = False) -> None:
@@ -128,6 +130,13 @@ def _ticks(axis: Any, log: bool = False) -> None:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_tick))
+
+
+def _widen(axes: Axes) -> None:
+    """Show a range of at least 2%, so that trifling differences do not fill the panel."""
+    low, high = axes.get_ylim()
+    middle = (low + high) / 2
+    axes.set_ylim(min(low, 0.99 * middle), max(high, 1.01 * middle))
 
 
 def _lines(chart: Lines) -> Figure:
@@ -154,12 +163,16 @@ def _lines(chart: Lines) -> Figure:
     lowest = min(line.min() for line in chart.series.values())
     if chart.top is not None and lowest < chart.top < axes.get_ylim()[1]:
         axes.set_ylim(lowest - 0.06 * (chart.top - lowest), chart.top)
+    _widen(axes)
     if chart.from_zero:
-        axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+        low, high = axes.get_ylim()
+        axes.set_ylim(min(low, 0), 1.05 * high)
+        axes.axhline(0, color=MUTED, lw=0.6)
     _ticks(axes.xaxis, log_x)
     _ticks(axes.yaxis, log_y)
     if named:
-        step = -(-len(levels) // 4)
+        widest = max(_letters(_fit(str(level), 16)) for level in levels)
+        step = -(-len(levels) * (widest + 2) // 42)
         axes.set_xticks(range(0, len(levels), step), [_fit(str(x), 16) for x in levels[::step]])
     elif len(levels) <= 10 and _spaced(levels, log_x):
         axes.set_xticks(levels, [_tick(level) for level in levels])
@@ -192,7 +205,7 @@ def _heatmap(chart: Heatmap) -> Figure:
             edge = "#e66100" if place in chart.outlined else "none"
             corner = (column - 0.47, row - 0.44)
             axes.add_artist(Rectangle(corner, 0.94, 0.88, fc=fill, ec=edge, lw=2, clip_on=False))
-            ink = MUTED if np.isnan(error) else "white" if shade < 0.35 else INK
+            ink = MUTED if np.isnan(error) else "white" if shade < 0.4 else INK
             axes.text(column, row, text, ha="center", va="center", color=ink, size=8.5)
     axes.set_xticks(range(len(etas)), [f"{eta:g}" for eta in etas])
     axes.set_yticks(range(len(depths)), [f"{depth:g}" for depth in depths])
@@ -206,7 +219,7 @@ def _rows(
     labels: Iterable[str], x_label: str, row_height: float, key: dict[str, str] | None = None
 ) -> tuple[Figure, Axes]:
     """Return a panel with one labelled row for each of `labels`, top to bottom."""
-    names = [_fit(str(label), 26) for label in labels]
+    names = [_fit(str(label), 24) for label in labels]
     left = 0.25 + LETTER * max(map(_letters, names))
     height = 0.95 + 0.2 * bool(key) + row_height * max(len(names), 2)
     figure, axes = _panel(x_label, left=left, size=(WIDTH, height), key=key)
@@ -241,8 +254,13 @@ def _bars(chart: Bars) -> Figure:
     by_row = list(colours(chart.values.index, uniform=True).values())
     for index, (label, colour) in enumerate(palette.items()):
         rows = np.arange(len(chart.values)) + (index - (bars - 1) / 2) * 0.72 / bars
-        values = chart.values[label].fillna(0)
-        axes.barh(rows, values, height=0.66 / bars, color=colour if key else by_row)
+        values = chart.values[label]
+        axes.barh(rows, values.fillna(0), height=0.66 / bars, color=colour if key else by_row)
+        for row, value in zip(rows, values, strict=True):
+            if bars == 1 or np.isnan(value):
+                text = "\u00a0" + ("no result" if np.isnan(value) else number(value, 3))
+                axes.text(np.nan_to_num(value), row, text, va="center", size=8.5, color=MUTED)
+    axes.margins(x=0.18 if bars == 1 else 0.04)
     _ticks(axes.xaxis)
     return figure
 
@@ -256,9 +274,7 @@ def _frontier(chart: Frontier) -> Figure:
     for library, own in points.groupby("library"):
         axes.plot(own.seconds, own.error, marker(library), color=palette[library], alpha=0.85)
     axes.set_xscale("log")
-    # Keep differences of rounding from filling the axis.
-    low, high = axes.get_ylim()
-    axes.set_ylim(min(low, points.error.min() * 0.99), max(high, points.error.min() * 1.01))
+    _widen(axes)
     _ticks(axes.xaxis, log=True)
     _ticks(axes.yaxis)
     axes.grid(axis="y")

@@ -9,7 +9,6 @@ import pandas as pd
 from harness.analysis.cautions import cautions
 from harness.analysis.diagnoses import Diagnosis, diagnose
 from harness.analysis.evidence import Evidence, evidence_of, on_one_machine
-from harness.analysis.grid import Grid
 from harness.analysis.rules import Trial, try_rules
 from harness.analysis.verdict import Verdict, decide
 from harness.report.blocks import Section, Table
@@ -63,10 +62,6 @@ class Chapter:
     def verdict(self) -> Verdict | None:
         return decide(self.evidence)
 
-    @cached_property
-    def grid(self) -> Grid | None:
-        return Grid.around(self.verdict.pick, self.evidence) if self.verdict else None
-
     @property
     def headline(self) -> str:
         """The verdict of a comparison, or a suite's answer to its own question."""
@@ -94,12 +89,12 @@ class Chapter:
     @cached_property
     def rules(self) -> dict[str, Trial | None]:
         """A suite shows only the rules that it could try."""
-        tried = try_rules(self.evidence, self.grid) if self.grid else {}
+        tried = try_rules(self.evidence, self.verdict) if self.verdict else {}
         return {claim: trial for claim, trial in tried.items() if trial or self.kind == "compare"}
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
-        return diagnose(self.evidence, self.grid)
+        return diagnose(self.evidence, self.verdict)
 
     @property
     def snippets(self) -> dict[str, str]:
@@ -147,11 +142,11 @@ def _left_out(stored: StoredRun) -> Table:
     """Every cell and timing that gave no usable result, by cause."""
     timings = stored.timings.assign(study="timing")
     everything = pd.concat([stored.results, stored.studies, timings])
-    keys = ["dataset", "library", "study", "status", "reason"]
+    keys = ["dataset", "library", "study", "loss", "status", "reason"]
     causes = everything[everything.status != "ok"].groupby(keys, sort=False).size()
     rows = [
-        [dataset, library, study, status.replace("_", " "), f"{n:,}", reason]
-        for (dataset, library, study, status, reason), n in causes.items()
+        [*where, status.replace("_", " "), f"{n:,}", reason]
+        for (*where, status, reason), n in causes.items()
     ]
-    header = ["Dataset", "Library", "Study", "Status", "Cells", "Cause"]
+    header = ["Dataset", "Library", "Study", "Loss", "Status", "Cells", "Cause"]
     return Table("Cells with no usable result", header, rows, folded=len(rows) > 8)

@@ -8,6 +8,7 @@ from harness.analysis.wording import MISSING, number, seconds
 from harness.report.blocks import Table
 
 Column = Callable[[Candidate], str]
+UNFINISHED = "† still improving when the rounds ran out."
 
 
 def mean_of(column: str, digits: int = 4) -> Column:
@@ -27,7 +28,7 @@ def error_columns(evidence: Evidence) -> dict[str, Column]:
     return {
         "Train": mean_of("train_error"),
         "Validation": mean_of("valid_error"),
-        "Overfit ratio": mean_of("overfit_ratio", 3),
+        "Overfit ratio": lambda one: number(one.overfit_ratio(), 3),
         f"Test {evidence.metric}": mean_of("test_error"),
     }
 

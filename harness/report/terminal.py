@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from harness.analysis.wording import bounds, number, printable
+from harness.analysis.wording import bounds, count, number, printable
 from harness.report.blocks import Section, Table
 from harness.report.outline import Chapter, outline_of
 from harness.report.questions.libraries import libraries
@@ -35,8 +35,9 @@ def _print_chapter(chapter: Chapter, console: Console) -> None:
         interval = f" (95%: {bounds(error)})" * error.bounded
         baselines = "".join(f"; {m} {number(b.mean)}" for m, b in verdict.baselines.items())
         line = (
-            f"{pick['library']}, {pick.place}, {pick.rounds:,} rounds, loss {pick.loss}: "
-            f"test {chapter.evidence.metric} {number(error.mean)}{interval}{baselines}."
+            f"{pick['library']}, {pick.place}, {count(pick.rounds, 'round')}, "
+            f"{pick.loss} loss: test {chapter.evidence.metric} "
+            f"{number(error.mean)}{interval}{baselines}."
         )
         console.print(_text(line))
         if chapter.kind == "compare" and (section := libraries(chapter.evidence, verdict)):
@@ -55,8 +56,9 @@ def _print_answer(section: Section, console: Console) -> None:
 
 def _grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in table.header:
-        grid.add_column(_text(name), overflow="fold")
+    for name, *cells in zip(table.header, *table.rows, strict=True):
+        # A narrow terminal should wrap the headers before the numbers.
+        grid.add_column(_text(name), overflow="fold", min_width=min(24, max(map(len, cells))))
     for index, row in enumerate(table.rows):
         grid.add_row(*map(_text, row), style="bold" if index == table.highlight else "")
     return grid

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from harness.analysis.candidates import best_of, means
+from harness.analysis.candidates import means
 from harness.analysis.cautions import split_errors
 from harness.analysis.evidence import Evidence
 from harness.analysis.explanations import (
@@ -12,6 +12,7 @@ from harness.analysis.explanations import (
     residuals_by_time,
 )
 from harness.analysis.grid import Grid
+from harness.analysis.statistics import NEGLIGIBLE, Interval
 from harness.analysis.verdict import Verdict
 from harness.analysis.wording import change, count, listed, number, percent, quoted
 from harness.report.blocks import Bars, Chart, Lines, Section, Table
@@ -21,27 +22,29 @@ _MEASURES = {"gain": "gain", "splits": "split count", "permutation": "permutatio
 _USUAL_ETA, _USUAL_DEPTH = 0.1, 6
 
 
-def features(evidence: Evidence, _: Verdict) -> Section | None:
+def features(evidence: Evidence, verdict: Verdict) -> Section | None:
     shares, fit = importances(evidence).rename(columns=_MEASURES), explained(evidence)
     if shares.empty or fit is None:
         return None
-    main = shares.columns[-1] if "permutation" in shares else shares.columns[0]
+    main = shares.columns[0]
     top = shares[main].head(3).loc[lambda share: share >= 0.05 * share.max()]
     leads: dict[str, list[str]] = {}
     for measure, share in shares.items():
         leads.setdefault(share.idxmax(), []).append(f"{measure} ({percent(share.max())})")
     sentences = [f"{quoted(name)} leads by {listed(ways)}." for name, ways in leads.items()]
-    if "permutation" in shares and (idle := int((shares.permutation < 0.001).sum())):
+    if "permutation" in shares and len(idle := shares.index[shares.permutation < 0.001]):
         sentences.append(
-            f"Shuffling any one of {count(idle, 'feature')} hardly changes the error. Columns that "
-            "carry the same information cover for each other, so drop them one at a time."
+            f"Shuffling hardly changes the error for {listed(map(quoted, idle), 4)}. Columns that "
+            "say the same thing cover for each other, so drop only one at a time."
         )
     rows = [[str(name), *map(percent, row)] for name, row in shares.head(50).iterrows()]
     header = ["Feature", *map(str.capitalize, shares.columns)]
     return Section(
         "features",
         "Which features matter?",
-        f"{listed(map(quoted, top.index))}, with {percent(top.sum())} of the {main} importance.",
+        "None that can be trusted: the model does no better than a constant."
+        if verdict.learned_nothing
+        else f"{listed(map(quoted, top.index))}: {percent(top.sum())} of the total, by {main}.",
         sentences,
         [Bars("The most important features", "% of each measure", shares.head(10) * 100)],
         [Table(f"The numbers for {count(len(rows), 'feature')}", header, rows, folded=True)],
@@ -69,11 +72,15 @@ def failures(evidence: Evidence, _: Verdict) -> Section | None:
     ]
     axis = "group of predictions, low to high"
     residuals = {metric: deciles.error, "mean residual": deciles.mean_residual}
-    charts: list[Chart] = [Lines("By predicted decile", axis, "on test rows", residuals)]
+    charts: list[Chart] = [
+        Lines("By predicted decile", axis, "on test rows", residuals, from_zero=True)
+    ]
     periods = residuals_by_time(evidence)
     if len(periods) > 1:
         residuals = {metric: periods.error, "mean residual": periods.mean_residual}
-        charts.append(Lines("Over time", "start of the period", "on test rows", residuals))
+        charts.append(
+            Lines("Over time", "start of period", "on test rows", residuals, from_zero=True)
+        )
         sentences.append(
             f"Over time, {metric} ranges from {number(periods.error.min(), 3)} to "
             f"{number(periods.error.max(), 3)}, worst in the period from {periods.error.idxmax()}."
@@ -109,29 +116,28 @@ def more_data(evidence: Evidence, _: Verdict) -> Section | None:
     times = "doubling the rows" if factor == 2 else f"{factor:.2g} times the rows"
     sentences = [
         f"Going from {fewer.mean('n_train'):,.0f} to {full.mean('n_train'):,.0f} training rows "
-        f"changed test {evidence.metric} by {change(growth)}. The next such step will likely give "
-        "less."
+        f"changed test {evidence.metric} by {change(growth)}."
     ]
-    answer = f"More data helps: {times} cut the error by {percent(-growth.mean)}."
-    if growth.standing != "better":
-        answer = f"Unclear: {times} did not measurably cut the error."
+    answer = f"Unclear: {times} did not measurably cut the error."
+    if growth.standing == "better":
+        answer = f"More data helps: {times} cut the error by {percent(-growth.mean)}."
+        sentences.append("Expect less from the next such step.")
     grid = Grid.around(evidence.best[full["library"]], evidence)
     if len(grid.usable) > 1:
         usual = min(
             grid.usable, key=lambda c: (abs(c["depth"] - _USUAL_DEPTH), abs(c["eta"] - _USUAL_ETA))
         )
-        tuning = best_of(grid.usable).gap(usual)
+        tuning = grid.best.gap(usual)
         sentences.append(
             f"Tuning gained nothing over {usual.place}, the cell nearest the usual defaults."
             if usual is grid.best
             else f"Tuning changed it by {change(tuning)} against {usual.place}, the cell nearest "
             "the usual defaults."
         )
-        gains = f"{times} cut the error by {percent(-growth.mean)}, tuning by "
-        gains += f"{percent(max(-tuning.mean, 0))}."
+        gains = f"{times} gained {_gain(growth)}, tuning {_gain(tuning)}."
         if growth.standing == "better" and growth.mean < tuning.mean:
             answer = f"Probably yes: {gains}"
-        elif tuning.standing == "better" and tuning.mean < growth.mean < 0:
+        elif tuning.standing == "better" and tuning.mean < growth.mean:
             answer = f"Probably not: {gains}"
     if floor := evidence.info["noise_floor"]:
         sentences.append(f"No model can do better than the generator's noise, {number(floor)}.")
@@ -151,3 +157,7 @@ def more_data(evidence: Evidence, _: Verdict) -> Section | None:
         ],
         note=f"From {full['library']} at {full.place}.",
     )
+
+
+def _gain(gap: Interval) -> str:
+    return percent(-gap.mean) if gap.mean < -NEGLIGIBLE else "nothing"

@@ -4,6 +4,7 @@ import pandas as pd
 
 from harness.analysis.evidence import Evidence
 from harness.analysis.explanations import explained, round_seconds, slow_rounds
+from harness.analysis.statistics import NEGLIGIBLE
 from harness.analysis.timing import frontier
 from harness.analysis.verdict import Verdict, fit_seconds_at_best
 from harness.analysis.wording import count, listed, number, percent, seconds
@@ -25,8 +26,8 @@ def cost(evidence: Evidence, verdict: Verdict) -> Section | None:
     ]
     if quick.name != best.name and best.error:
         sentences.append(
-            f"For {percent(quick.error / best.error - 1)} more error, {quick.library} at "
-            f"{quick.place} took about {seconds(quick.seconds)}."
+            f"Within {percent(max(quick.error / best.error - 1, NEGLIGIBLE))} of that, "
+            f"{quick.library} at {quick.place} took about {seconds(quick.seconds)}."
         )
     near = points[(points.error <= _FAR_WORSE * best.error) | (len(points) < 10)]
     charts: list[Chart] = [Frontier("Error against fit time", f"test {evidence.metric}", near)]
@@ -61,8 +62,8 @@ def cost(evidence: Evidence, verdict: Verdict) -> Section | None:
         [timing_table("Timed one at a time, after warming up", timed)],
         cautions,
         "Each point is a setting; the dashed line joins those that nothing beats on both counts. "
-        "Its times are rough: they come from cells that ran side by side and shared binned data, "
-        f"scaled to the best round.{hidden * (len(near) < len(points))}",
+        "Only each library's best setting was timed alone; the others are estimated from it and "
+        f"from the cells' own times.{hidden * (len(near) < len(points))}",
     )
 
 

@@ -48,16 +48,14 @@ def libraries(evidence: Evidence, verdict: Verdict) -> Section | None:
 
 def _answer(verdict: Verdict) -> str:
     name = verdict.pick["library"]
-    if verdict.has_winner:
+    if verdict.outcome == "winner":
         margin = min(gap.mean for gap in verdict.gaps.values())
         return f"Yes: {name}. The next best has {percent(margin)} more error."
-    if better := verdict.standing("better"):
-        return f"On the test rows {listed(better)} beat {name}."
+    if verdict.outcome == "beaten":
+        return f"On the test rows {listed(verdict.standing('better'))} beat {name}."
     if worse := verdict.standing("worse"):
         return f"None beats all the others, but {listed(worse)} fell behind."
-    if verdict.standing("unclear"):
-        return "The folds are too noisy to tell."
-    return "No, it is a tie."
+    return "No, it is a tie." if verdict.outcome == "tie" else "Not measurably."
 
 
 def _like_for_like(evidence: Evidence) -> str:
@@ -70,10 +68,10 @@ def _like_for_like(evidence: Evidence) -> str:
     inexact = [one["library"] for one in best if one["fidelity"] != "exact"]
     if not inexact:
         return f"All got the same rows and could follow the same settings. {_parity(evidence)}"
-    who = "Each library" if len(inexact) == len(best) else listed(inexact)
+    who = "each library" if len(inexact) == len(best) else listed(inexact)
     return (
-        f"All got the same rows and matched settings. {who} could follow them only approximately; "
-        f"the table on fidelity says how. {_parity(evidence)}"
+        f"All got the same rows and matched settings. For {who} the match is only "
+        f"approximate; see the fidelity table. {_parity(evidence)}"
     )
 
 
@@ -97,9 +95,9 @@ def _unequal_search(evidence: Evidence) -> list[str]:
         library: sum(one.usable and one["library"] == library for one in evidence.main)
         for library in evidence.libraries
     }
-    fewer = [f"{library} {n}" for library, n in tried.items() if n < max(tried.values())]
-    most = count(max(tried.values()), "usable setting")
-    return [f"The others chose among {most}, but {listed(fewer)}."] if fewer else []
+    fewer = [f"{library} had {n}" for library, n in tried.items() if n < max(tried.values())]
+    most = count(max(tried.values()), "setting")
+    return [f"The search was uneven: {listed(fewer)} of the {most}."] if fewer else []
 
 
 def _fidelity_table(evidence: Evidence) -> Table:

@@ -7,16 +7,18 @@ from harness.analysis.evidence import Evidence
 from harness.analysis.verdict import Verdict
 from harness.analysis.wording import change, listed, number, percent
 from harness.report.blocks import Bars, Chart, Gaps, Lines, Section
-from harness.report.tables import Column, best_round, by_library, mean_of
+from harness.report.tables import UNFINISHED, Column, best_round, by_library, mean_of
 
 _FACTORS = [*LOSS, "corrupt", "noise"]
+_AS_GIVEN = "as given"
+_PROMISING = 0.05
 _SCORES = {"RMSE": ("valid_error", "test_error"), "MAE": ("valid_mae", "test_mae")}
 
 
 def _labels(one: Candidate) -> str:
     spoilt = [f"{one['corrupt']:.0%} corrupted"] * (one["corrupt"] > 0)
     spoilt += [f"{one['noise'].replace('_', '-')} noise"] * bool(one["noise"])
-    return ", ".join(spoilt) or "as given"
+    return ", ".join(spoilt) or _AS_GIVEN
 
 
 _COLUMNS: dict[str, Column] = {
@@ -56,7 +58,7 @@ def losses(evidence: Evidence, _: Verdict) -> Section | None:
         _charts(conditions),
         [table.fold() for table in tables],
         note=f"Fitted with {library} at {own[0].place}. Only training and validation labels are "
-        "spoilt; test labels stay as given. † still improving when the rounds ran out.",
+        f"spoilt; test labels stay as given. {UNFINISHED}",
     )
 
 
@@ -69,15 +71,25 @@ def _with(labels: str) -> str:
 
 
 def _advice(labels: str, fits: list[Candidate]) -> str:
-    """Keep squared loss, unless the validation rows' choice measurably beats it on test rows."""
+    """Keep squared loss, unless the validation rows' choice beats it on the test rows too."""
     usual = _usual(fits)
-    wins: dict[str, list[str]] = {}
-    for score, (valid, test) in _SCORES.items():
-        rival = best_of(fits, valid)
-        if rival.gap(usual, test, len(_SCORES)).standing == "better":
-            wins.setdefault(rival.loss, []).append(score)
-    advice = listed(f"fitting {loss} lowers test {listed(scores)}" for loss, scores in wins.items())
-    return f"{_with(labels)}, {advice or f'nothing measurably beats {usual.loss} loss'}."
+    # On spoilt validation labels, RMSE would reward the loss that chases them.
+    clean = labels == _AS_GIVEN
+    rivals = {
+        s: best_of(fits, valid if clean else "valid_mae") for s, (valid, _) in _SCORES.items()
+    }
+    gaps = {s: rivals[s].gap(usual, test, len(_SCORES)) for s, (_, test) in _SCORES.items()}
+    wins = [score for score, gap in gaps.items() if gap.standing == "better"]
+    likely = min(gaps, key=lambda score: gaps[score].mean)
+    if len(wins) == len(_SCORES):
+        advice = rivals[likely].loss
+    elif wins:
+        advice = f"{rivals[wins[0]].loss} if judged on {wins[0]}, else {usual.loss}"
+    elif gaps[likely].mean < -_PROMISING:
+        advice = f"perhaps {rivals[likely].loss}, but the folds are noisy"
+    else:
+        advice = f"{usual.loss} will do"
+    return f"{_with(labels)}: {advice}."
 
 
 def _against_squared(labels: str, fits: list[Candidate]) -> str:
@@ -112,7 +124,7 @@ def _charts(conditions: dict[str, list[Candidate]]) -> list[Chart]:
 
 def asymmetric_cost(evidence: Evidence, _: Verdict) -> Section | None:
     """Other losses are scored at the 2/3 quantile, so only a fit for that quantile compares."""
-    clean = [one for one in evidence.sweep(_FACTORS) if _labels(one) == "as given"]
+    clean = [one for one in evidence.sweep(_FACTORS) if _labels(one) == _AS_GIVEN]
     others = [one for one in clean if one["loss"] != "quantile"]
     aimed = [c for c in clean if c["loss"] == "quantile" and abs(c["quantile"] - 2 / 3) < 1e-3]
     if not (aimed and others):

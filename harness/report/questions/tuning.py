@@ -9,9 +9,14 @@ from harness.analysis.rules import halving_factor
 from harness.analysis.verdict import Verdict
 from harness.analysis.wording import change, count, listed, number, percent
 from harness.report.blocks import Heatmap, Lines, Section
-from harness.report.tables import best_round, candidate_table, error_columns, mean_of, setting
-
-UNFINISHED = "† still improving when the rounds ran out."
+from harness.report.tables import (
+    UNFINISHED,
+    best_round,
+    candidate_table,
+    error_columns,
+    mean_of,
+    setting,
+)
 
 
 def eta_and_depth(evidence: Evidence, verdict: Verdict) -> Section | None:
@@ -24,9 +29,9 @@ def eta_and_depth(evidence: Evidence, verdict: Verdict) -> Section | None:
         return None
     everything = [one for each in grids.values() for one in each.usable]
     errors = [one.mean("valid_loss") for one in everything]
-    # Within 1% all cells should look alike, and one wild cell should not flatten the rest.
+    # Cells 1% apart should look alike, and one wild cell should not flatten the rest.
     best = min(errors)
-    worst = max(min(max(errors), 2 * best), 1.01 * best, 1e-300)
+    worst = max(min(max(errors), 2 * best), 1.1 * best, 1e-300)
     etas = sorted({eta for each in grids.values() for eta in each.levels("eta")})
     depths = sorted({depth for each in grids.values() for depth in each.levels("depth")})
     heatmaps = [
@@ -157,14 +162,14 @@ def overfitting(evidence: Evidence, verdict: Verdict) -> Section:
             f"At depth {costly[0]}, where test error is {percent(gaps[costly[0]].mean)} higher."
         )
     elif late.standing == "worse":
-        answer = f"After about {pick.rounds:,} rounds."
+        answer = f"After about {count(pick.rounds, 'round')}."
     else:
         answer = f"Nowhere measurable up to depth {depths[-1]['depth']}, if you stop in time."
     sentences = [
         f"At the recommended settings the training {evidence.metric} is "
         f"{number(pick.mean('train_error'))} and the validation {evidence.metric} "
         f"{number(pick.mean('valid_error'))}, an overfit ratio of "
-        f"{number(pick.mean('overfit_ratio'), 3)}. That is harmless until validation error rises.",
+        f"{number(pick.overfit_ratio(), 3)}. That is harmless until validation error rises.",
     ]
     if not (pick.unfinished or pick["fixed_rounds"]):
         last = pick.mean("stopped_rounds")

@@ -66,9 +66,7 @@ def eta(evidence: Evidence, verdict: Verdict) -> Section | None:
         "Eta": setting("eta"),
         "Last round: train": mean_of("final_train_error"),
         "Last round: validation": mean_of("final_valid_error"),
-        "Last round: overfit ratio": lambda one: number(
-            (one.folds.final_valid_error / one.folds.final_train_error).mean(), 3
-        ),
+        "Last round: overfit ratio": lambda one: number(one.overfit_ratio("final_"), 3),
         "Last round: test": mean_of("final_test_error"),
         "Best round": best_round,
         "Best round: test": mean_of("test_error"),
@@ -187,7 +185,7 @@ def regularization(evidence: Evidence, verdict: Verdict) -> Section | None:
         sentences.append(
             f"With {focus}, {name} {best[factor]:g} instead of {loose[factor]:g} changes test "
             f"error by {change(gap)}, and the overfit ratio from "
-            f"{number(loose.mean('overfit_ratio'), 3)} to {number(best.mean('overfit_ratio'), 3)}."
+            f"{number(loose.overfit_ratio(), 3)} to {number(best.overfit_ratio(), 3)}."
         )
         errors = _lines(series, factor, "test_error")
         levels = {n: line.rename(lambda level: f"{level:g}") for n, line in errors.items()}
