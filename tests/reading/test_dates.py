@@ -16,7 +16,8 @@ def days(values):
         *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d.%m.%y"),
         *("%m/%d/%y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%A, %B %d, %Y", "%Y年%m月%d日"),
         *("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S.000Z", "%m/%d/%Y %I:%M:%S %p", "%d/%m/%Y %H:%M"),
-        *("%Y-%m", "%b %Y", "%m/%Y"),
+        *("%Y-%m", "%b %Y", "%m/%Y", "%Y%m%dT%H%M%S", "%d%b%Y", "%d%b%Y:%H:%M:%S"),
+        *("%a %b %d %H:%M:%S %Y", "%Y-%m-%d %H:%M CEST"),
     ],
 )
 def test_spellings_agree_with_strptime(column, spelling):

@@ -169,3 +169,12 @@ def test_options_apply_to_typed_columns():
 def test_duplicate_names_in_a_frame_are_refused():
     with pytest.raises(InputError, match="Duplicate column names: 'a'"):
         read_table(pd.DataFrame([[1, 2]], columns=["a", "a "]))
+
+
+def test_digits_stored_as_text_beside_numbers_are_codes():
+    frame = pd.DataFrame({"zip": ["020", "60"], "gap": ["5", "?"], "n": np.array([1, 2], object)})
+    table = read_table(frame)
+    assert [dtype.kind for dtype in table.frame.dtypes] == ["O", "f", "f"]
+    assert "--numeric" in table.notes[0]
+    assert list(read_table(frame, ReadOptions(numeric=["zip"])).frame["zip"]) == [20, 60]
+    assert list(read_table(frame.astype(str)).frame["zip"]) == [20, 60]

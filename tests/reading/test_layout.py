@@ -130,6 +130,10 @@ def test_headers_that_are_not_words_above_numbers(read, text, names):
     assert list(read(text).frame) == names
 
 
+def test_sparse_first_rows_without_a_header_are_data(read):
+    assert list(read("7,,,,2\n" + "1,2,3,4,5\n" * 4).frame["column_1"]) == [7, 1, 1, 1, 1]
+
+
 def test_the_wanted_name_or_the_option_picks_among_two_headers(read):
     text = "X1,X2,Y\n" + HEADER + BODY
     for frame in (read(text, wanted=["y"]).frame, read(text, header=1).frame):

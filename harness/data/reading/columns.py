@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.reading import codes
-from harness.data.reading.dates import DATE, TIME_OF_DAY, Spellings, hours_of_day, iso_moments
+from harness.data.reading.dates import (
+    DATE,
+    DOUBTFUL_DATE,
+    TIME_OF_DAY,
+    Spellings,
+    hours_of_day,
+    iso_moments,
+    respelled,
+)
 from harness.data.reading.habits import Habits
 from harness.data.reading.levels import categories, merge_spellings
 from harness.data.reading.names import find_name
@@ -32,9 +41,10 @@ from harness.data.reading.text import (
     without_missing,
 )
 
-Typed = np.ndarray | pd.Categorical
+Typed: TypeAlias = np.ndarray | pd.Categorical
 
 THOUSANDS_OR_WHOLE = r"[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3})"
+CODE = r"\d{1,7}"  # Eight digits may be a date.
 STRAY_SHARE = 0.1
 FEW_WORDS = 5
 FEW_NUMBERS = 12
@@ -77,12 +87,28 @@ class Typist:
         text = without_missing(column, self.options.na)
         if name in self.categorical:
             return categories(text)
+        if name not in self.numeric and self._holds_codes(column):
+            self.remarks.notes.append(
+                f"{quoted(name)} is stored as text, so it is read as categories. See --numeric."
+            )
+            return categories(text)
         typed = self._plain_numbers(name, text)
         if typed is None:
             typed = self._from_spellings(name, text)
         if typed is None:
             return merge_spellings(name, categories(text), self.remarks)
         return typed if typed.dtype.kind == "M" else self._checked(name, typed)
+
+    def _holds_codes(self, column: Text) -> bool:
+        """Digits stored as text beside typed numbers were made text on purpose."""
+        if not self._has_typed_numbers or column.null_count == len(column):
+            return False
+        return bool(matches(column.drop_null(), CODE).all())
+
+    @cached_property
+    def _has_typed_numbers(self) -> bool:
+        columns = self.columns.values()
+        return any(isinstance(one, np.ndarray) and one.dtype.kind != "M" for one in columns)
 
     def _plain_numbers(self, name: str, text: Text) -> np.ndarray | None:
         """The fast path: one cast, for a column that holds only numbers as programs write them."""
@@ -103,6 +129,7 @@ class Typist:
     def _from_spellings(self, name: str, text: Text) -> np.ndarray | None:
         """Return numbers, dates or hours if the column holds those, bar a few stray words."""
         some = sample(text)
+        text, some = respelled(text, some), respelled(some, some)
         found = units(some)
         if len(found) == 1 and len(pc.unique(some)) > 2:
             self.remarks.notes.append(f"{quoted(name)} is in units of {quoted(found[0].strip())}.")
@@ -112,7 +139,7 @@ class Typist:
         dates = dates & ~numbers
         if name in self.numeric or numbers.sum() > max(dates.sum(), times.sum()):
             return self._numbers(name, text, some, numbers)
-        if dates.any() and (moments := self._dates(name, text, strict=times.all())) is not None:
+        if dates.any() and (moments := self._dates(name, text, some)) is not None:
             return self._settled(name, text, moments, "dates")
         if times.any():
             return self._hours(name, text)
@@ -134,13 +161,13 @@ class Typist:
             )
         return None
 
-    def _dates(self, name: str, text: Text, strict: bool) -> np.ndarray | None:
-        """`strict` is for values like 18.00.00, which are times unless every one is a date."""
+    def _dates(self, name: str, text: Text, some: Text) -> np.ndarray | None:
         if (moments := iso_moments(text)) is not None:
             return moments
         values, index = distinct(text)
         spellings = Spellings(values)
         legible = spellings.legible()
+        strict = matches(some, DOUBTFUL_DATE).all()
         if not (legible.all() if strict else _mostly(text, legible[index])):
             return None
         order = self.habits.date_order(name, spellings, values, index)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.data.reading.text import Text, floats, mask, matches
+from harness.data.reading.text import Text, floats, mask, matches, trimmed
 
 MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -23,7 +23,7 @@ CLOCK = (
     r"(?P<hour>\d{1,2})[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?"
     r"\pZ?(?P<half>[ap]m)?"
 )
-ZONE = r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+ZONE = r" ?(?:z|utc|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 DATE = (
     r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\pZ)?"
     rf"(?P<a>{FIELD}){ORDINAL}(?P<mark>[-/.,\pZ年]+)(?P<b>{FIELD}){ORDINAL}"
@@ -31,6 +31,13 @@ DATE = (
 )
 # 18.30 is a number, so points need the seconds too.
 TIME_OF_DAY = r"(?i)\d{1,2}(?::\d\d(?::[\d.]+)?|\.\d\d\.\d\d)\pZ?(?:[ap]m)?"
+# 2011-12 is a month only if no value, such as 2012-13, shows the column to hold seasons.
+DOUBTFUL_DATE = rf"\d{{4}}[-/]\d\d|{TIME_OF_DAY}"
+RESPELLINGS = {
+    r"(\d{4})(\d\d)(\d\d)[t ](\d\d):?(\d\d):?(\d\d.*)": r"\1-\2-\3 \4:\5:\6",  # 20240131T120000
+    r"(\d\d)([a-z]{3})(\d{4}):?(.*)": r"\1 \2 \3 \4",  # 31JAN2024:12:00
+    r"([a-z]{3} [a-z]{3} +\d\d?) (\d\d:.*) (\d{4})": r"\1 \3 \2",  # Wed Jan 31 12:00 2024
+}
 NOT_A_TIME = np.datetime64("NaT", "us")
 
 
@@ -40,6 +47,14 @@ def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarr
     first = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
     dates = first.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64).astype("m8[D]")
     return np.where(valid & (dates.astype("M8[M]") == first), dates.astype("M8[us]"), NOT_A_TIME)
+
+
+def respelled(text: Text, sample: Text) -> Text:
+    """Rewrite the spellings that `DATE` does not cover, if `sample` shows that one is in use."""
+    for pattern, rewrite in RESPELLINGS.items():
+        if matches(sample, f"(?i){pattern}").sum() > len(sample) / 2:
+            return trimmed(pc.replace_substring_regex(text, f"(?i)^{pattern}$", rewrite))
+    return text
 
 
 def iso_moments(text: Text) -> np.ndarray | None:
@@ -100,7 +115,7 @@ class Spellings:
     def legible(self) -> np.ndarray:
         """Mark the values that are dates in some order."""
         orders = ("dmy", "mdy", "ymd") if self.short_year.any() else ("dmy", "mdy")
-        return ~np.isnat([self.read(order) for order in orders]).all(axis=0)
+        return np.logical_or.reduce([~np.isnat(self.read(order)) for order in orders])
 
     def _read(self, order: str) -> np.ndarray:
         orders = np.where(self.order == "open", order, self.order)

@@ -59,7 +59,8 @@ def _as_utf8(data: bytes, name: str, encoding: str | None, remarks: Remarks) -> 
         encoding = chardet.detect(evidence, include_encodings=ENCODINGS)["encoding"]
         if encoding is None:
             raise InputError(
-                f"{name} is not text. Save it as CSV, Parquet or xlsx, with that extension."
+                f"{name} does not look like text. Save it as CSV, Parquet or xlsx, with that "
+                "extension, or name its --encoding."
             )
         if encoding.lower() == "windows-1252":
             remarks.notes.append("Read as Windows-1252. If the text is garbled, pass --encoding.")

@@ -42,7 +42,8 @@ def _column(name: str, series: pd.Series) -> Text | Typed:
     elif isinstance(dtype, pd.PeriodDtype):
         return _column(name, series.dt.to_timestamp())
     elif dtype.kind == "M":
-        return pd.DatetimeIndex(pd.to_datetime(series, utc=True)).values.astype("datetime64[us]")
+        moments = pd.DatetimeIndex(pd.to_datetime(series, utc=True)).tz_convert(None)
+        return moments.to_numpy().astype("datetime64[us]")
     elif dtype.kind == "m":
         return _column(name, series.dt.total_seconds())
     elif dtype.kind == "c":
@@ -51,6 +52,8 @@ def _column(name: str, series: pd.Series) -> Text | Typed:
         numbers = series.to_numpy(np.float64, copy=True, na_value=np.nan)
         is_long_key = dtype.kind != "f" and np.abs(numbers).max() >= EXACT_INTEGERS
         return series.to_numpy(f"{dtype.kind}8", copy=True) if is_long_key else numbers
+    elif types.infer_dtype(series) in ("integer", "floating", "mixed-integer-float", "decimal"):
+        return series.astype(object).where(series.notna(), np.nan).to_numpy(np.float64)
     elif dtype.kind == "b" or types.infer_dtype(series) == "string":
         return pa.chunked_array([pa.array(series, from_pandas=True)]).cast(pa.string())
     cells = [

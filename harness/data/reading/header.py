@@ -49,7 +49,10 @@ class Head:
             if index is None:
                 index = self._likeliest()
         if index is None:
-            return None, self._first_data_row()
+            start = self._first_data_row()
+            while start and self._is_sparse_data(start - 1):
+                start -= 1
+            return None, start
         start = index + 1
         while start < min(index + 4, len(self.cells)) and self._is_label_row(start):
             start += 1
@@ -118,9 +121,13 @@ class Head:
         values = list(self.cells[row, self.values[row]])
         if not values or self.words[row, self.value_columns].any():
             return True
-        # 0, 1, 2 or 2019, 2020, 2021.
+        # 0, 1, 2 or 2019, 2020, 2021. Plenty of data starts 1, 2, 3.
         steps = np.diff([int(value) if value.isdecimal() else np.nan for value in values])
-        return len(steps) >= 2 and bool((steps == 1).all())
+        return len(steps) >= 2 and bool((steps == 1).all()) and (values[0] != "1" or len(steps) > 5)
+
+    def _is_sparse_data(self, row: int) -> bool:
+        fits = not self.words[row, self.value_columns].any()
+        return fits and self.filled[row].sum() > 1 and self.values[row, self.value_columns].any()
 
     def _is_label_row(self, row: int) -> bool:
         """Recognise units or a second set of names: words only, where the numbers should be."""

@@ -46,8 +46,10 @@ ANY_NUMBER = f"{NUMBER['.']}|{NUMBER[',']}|{ACCOUNTING_ZERO}|{INFINITY}|{FULL_WI
 
 def proven_decimal(text: Text) -> str | None:
     """Return the decimal mark that the values prove: 1,5 proves a comma, and 1,500 nothing."""
-    lead = int(matches(text, NUMBER["."]).sum()) - int(matches(text, NUMBER[","]).sum())
-    return None if lead == 0 else "." if lead > 0 else ","
+    point, comma = matches(text, NUMBER["."]), matches(text, NUMBER[","])
+    if (point == comma).all():
+        return None
+    return "." if point.sum() >= comma.sum() else ","
 
 
 def units(sample: Text) -> list[str]:

@@ -2,12 +2,13 @@
 
 import re
 from datetime import timedelta
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Text = pa.Array | pa.ChunkedArray
+Text: TypeAlias = pa.Array | pa.ChunkedArray
 
 MISSING = (
     *("", "?", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "\\N"),
