@@ -1,6 +1,5 @@
 """What the terminal shows before anything is fitted: the data, its audit and the plan."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -52,9 +51,7 @@ def print_plan(plan: Plan, datasets: Mapping[str, Dataset], out: Path, console: 
     parts = " and ".join(f"{count:,} {noun}" for noun, count in counts.items() if count)
     console.print(f"\nPlan: {parts}, roughly {size}", style="bold")
     rows = {
-        "libraries": ", ".join(
-            f"{name} ({n})" for name, n in Counter(w.library for w in work).items()
-        ),
+        "libraries": ", ".join(dict.fromkeys(item.library for item in work)),
         **{
             key: _values(getattr(w.spec, key) for w in work)
             for key in ("loss", "eta", "depth", "rounds")

@@ -1,6 +1,5 @@
 """The plan of `compare`: the richest grid that the table's shape affords."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from harness.data.dataset import Dataset
 from harness.errors import InputError
 from harness.run import plan_cost
-from harness.run.cell import Cell, Plan
+from harness.run.cell import Cell, Plan, Timing
 from harness.run.plan_cost import SLOW_LIBRARY, Shape, total_seconds
 from harness.run.plan_sweep import Work, expand, libraries_of
 from harness.run.studies import study_note
@@ -56,52 +55,46 @@ def plan_compare(request: Suite, dataset: Dataset) -> Plan:
     if work.notes:
         raise InputError(work.notes[0].removeprefix("Left out on "))
     if may_thin:
-        # What the grid leaves of its budget goes to the slow library: all of it, on a small table.
+        # With some of what the grid leaves over, the slow library runs in full on a small table.
         spare = max(0.0, plan_cost.GRID_SECONDS - total_seconds(counted, shapes))
-        budget = plan_cost.SLOW_LIBRARY_SECONDS + spare / 2
-        work = thin_slow_library(work, shapes, budget, keep_one=bool(request.libraries))
+        budget = plan_cost.SLOW_LIBRARY_SECONDS + spare / 4
+        work = thin_slow_library(
+            work, shapes, budget, "give --eta or --depth", keep_one=bool(request.libraries)
+        )
     notes = (*work.notes, study_note(libraries_of(request)))
     question = f"Which library, eta and depth best predict {dataset.target_name}?"
     return Plan("compare", "compare", question, suite.folds, suite.seed, work.cells, (), notes)
 
 
 def thin_slow_library(
-    work: Work, shapes: Mapping[str, Shape], budget: float, keep_one: bool = False
+    work: Work, shapes: Mapping[str, Shape], budget: float, remedy: str, keep_one: bool = False
 ) -> Work:
     """Keep those settings of the slow library that fit `budget`, each on all of its folds.
 
     Large etas come first, as they need few rounds, then depths near 6, which are seldom far off.
     """
-    settings: dict[Cell, list[Cell]] = {}
-    for cell in work.cells:
-        if cell.library == SLOW_LIBRARY:
-            settings.setdefault(replace(cell, fold=0), []).append(cell)
-    order = sorted(settings, key=lambda cell: (-cell.spec.eta, abs(cell.spec.depth - 6)))
-    kept: list[list[Cell]] = []
-    for cells in (settings[setting] for setting in order):
-        cost = total_seconds(cells, shapes)
+    settings: dict[Cell | Timing, list[Cell | Timing]] = {}
+    for item in (*work.cells, *work.timings):
+        if item.library == SLOW_LIBRARY:
+            setting = replace(item, fold=0) if isinstance(item, Cell) else item
+            settings.setdefault(setting, []).append(item)
+    kept = 0
+    dropped: set[Cell | Timing] = set()
+    for setting in sorted(settings, key=lambda item: (-item.spec.eta, abs(item.spec.depth - 6))):
+        cost = total_seconds(settings[setting], shapes)
         if cost <= budget or (keep_one and not kept):
-            kept.append(cells)
-            budget -= cost
-    slow_timings = [timing for timing in work.timings if timing.library == SLOW_LIBRARY]
-    dropped = {cell for cells in settings.values() for cell in cells} - {*itertools.chain(*kept)}
-    untimed = set()
-    for timing in slow_timings:
-        cost = total_seconds([timing], shapes)
-        if cost <= budget:
-            budget -= cost
+            kept, budget = kept + 1, budget - cost
         else:
-            untimed.add(timing)
-    if not dropped and not untimed:
+            dropped.update(settings[setting])
+    if not dropped:
         return work
-    running = len(kept) + len(slow_timings) - len(untimed)
+    share = f"runs {kept} of {len(settings)} settings, and might do better with the rest"
     note = (
-        f"Classic {SLOW_LIBRARY} is slow on a table of this size, so it runs {running} of "
-        f"{len(settings) + len(slow_timings)} settings and may do better than it does here. "
-        "It runs in full when --eta or --depth is given to compare, or --libraries to a suite."
+        f"Classic {SLOW_LIBRARY} is slow on a table of this size, so it "
+        f"{share if kept else 'is left out'}. To run it in full, {remedy}."
     )
     return Work(
         tuple(cell for cell in work.cells if cell not in dropped),
-        tuple(timing for timing in work.timings if timing not in untimed),
+        tuple(timing for timing in work.timings if timing not in dropped),
         (*work.notes, note),
     )

@@ -11,28 +11,28 @@ from harness.data.dataset import Dataset
 from harness.run.cell import Cell, Timing
 from harness.spec import Spec
 
-# Budgets of the default `compare`, whose side studies add about a fifth to the grid.
-GRID_SECONDS = 85.0
-TIMING_SECONDS = 10.0
-SLOW_LIBRARY_SECONDS = 18.0
+# Budgets of the default `compare`, whose side studies add about a tenth to the grid.
+GRID_SECONDS = 100.0
+TIMING_SECONDS = 8.0
+SLOW_LIBRARY_SECONDS = 20.0
 # Budgets of the slow library when a suite runs on a user's table.
 SLOW_LIBRARY_SUITE_SECONDS = 120.0
 SLOW_LIBRARY_QUICK_SECONDS = 15.0
 
 SLOW_LIBRARY = "sklearn"
 EXACT_SPLIT_LIBRARIES = (SLOW_LIBRARY, "textbook")
-RELATIVE_COST = {"ours": 0.35, "catboost": 1.5}
+RELATIVE_COST = {"ours": 0.22, "catboost": 1.5}
 ROBUST_LOSS_FACTOR = 2.0
 
-PER_CELL = 0.02
+PER_CELL = 0.01
 PER_TREE = 8e-5
-PER_ROW = 15e-9
+PER_ROW = 10e-9
 PER_ROW_AND_LEVEL = 3e-9
 PER_VALUE = 1e-9
 PER_VALUE_AND_LEVEL = 0.25e-9
-PER_LEAF_AND_COLUMN = 1.8e-6
+PER_LEAF_AND_COLUMN = 1e-6
 EXACT_PER_TREE = 5e-4
-EXACT_PER_VALUE_AND_LEVEL = 30e-9
+EXACT_PER_VALUE_AND_LEVEL = 35e-9
 
 TRAIN_SHARE = 0.64
 

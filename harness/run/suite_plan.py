@@ -61,7 +61,7 @@ def plan_suite(
         budget = (
             plan_cost.SLOW_LIBRARY_QUICK_SECONDS if quick else plan_cost.SLOW_LIBRARY_SUITE_SECONDS
         )
-        work = thin_slow_library(work, shapes, budget)
+        work = thin_slow_library(work, shapes, budget, "name it in --libraries")
     notes = work.notes
     if quick:
         notes += (
