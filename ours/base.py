@@ -101,7 +101,9 @@ class Booster(BaseEstimator):
             )
         except InfiniteValueError as error:
             raise _name_column(error, schema) from None
-        vars(self).update(fitted, _schema=schema, _forest=forest, _link=loss.link, history_=history)
+        self._schema, self._forest, self._link, self.history_ = schema, forest, loss.link, history
+        for name, value in fitted.items():
+            setattr(self, name, value)
         return self
 
     def _draw_seed(self) -> int:
@@ -130,7 +132,6 @@ class Booster(BaseEstimator):
             n_sampled_features=max(1, int(self.colsample_bytree * n_features + 1e-9)),
             seed=seed,
             count_bits=n_rows.bit_length(),
-            carries_root=False,
         )
 
     def _fitted_forest(self) -> Forest:

@@ -21,7 +21,8 @@ from ours.splitting import Limits
 from ours.threads import Team, wait_for_all
 
 _LEVEL_SMOOTHING = 10.0  # Rows' worth of hessian that pulls a category's step towards zero.
-_CARRY_SLACK_BITS = 5  # A carried root keeps its scale until the gradients shrink this far.
+# A carried root keeps its scale while the gradients' total, in its units, stays in this range.
+_LEAST_CARRIED, _MOST_CARRIED = 2.0 ** (EXACT_BITS - 5), 0.9 * 2.0**EXACT_BITS
 
 
 class Settings(NamedTuple):
@@ -36,7 +37,6 @@ class Settings(NamedTuple):
     n_sampled_features: int
     seed: int
     count_bits: int
-    carries_root: bool
 
 
 class Member(NamedTuple):
@@ -57,6 +57,7 @@ class Common(NamedTuple):
     grouped: Grouped
     block_sums: np.ndarray  # (blocks, 1 + 2 * outputs); training blocks first
     n_training_blocks: int
+    carries_root: bool
     delta: np.ndarray  # One number: Huber's delta for this round.
 
 
@@ -106,6 +107,115 @@ def _limits(settings: Settings, gradient_scale: float, hessian_scale: float) -> 
     )
 
 
+@kernel
+def _grow(
+    settings: Settings,
+    common: Common,
+    own: Member,
+    team: Team,
+    tree: int,
+    searches: bool,
+    nodes: np.ndarray,
+) -> int:
+    """Draw the samples and choose the scales for tree number `tree`, and grow it."""
+    binned, rows, sets, work = common.binned, common.rows, common.shared.sets, own.work
+    output = tree % len(rows.scores)
+    if output == 0 and settings.subsample < 1:
+        row_seed = random_bits(settings.seed, 2 * tree)
+        sample_rows(sets.sampled, own.blocks, len(binned.codes), settings.subsample, row_seed)
+    feature_seed = random_bits(settings.seed, 2 * tree + 1)
+    n_columns = sample_features(
+        binned, settings.n_sampled_features, feature_seed, work.usable, work.columns
+    )
+    gradient_sum, hessian_sum = own.totals[1 + 2 * output], own.totals[2 + 2 * output]
+    scale, carries = own.carried_scale[0], common.carries_root
+    is_carried = _LEAST_CARRIED <= gradient_sum * scale < _MOST_CARRIED
+    if not is_carried:
+        scale = scale_below(gradient_sum, EXACT_BITS - 1)
+        if carries:
+            own.carried_scale[0] = scale
+            _snap(rows.gradients[0], own.blocks, scale)
+    hessian_scale = scale_below(hessian_sum, min(EXACT_BITS - 1, 62 - settings.count_bits))
+    derivatives = Derivatives(
+        rows.gradients[output], rows.hessians[output], scale, hessian_scale, settings.count_bits
+    )
+    step_size = settings.learning_rate * hessian_scale / scale
+    growth = Growth(settings.max_depth, step_size, carries, is_carried, searches)
+    limits, columns = _limits(settings, scale, hessian_scale), work.columns[:n_columns]
+    clear_leaves(sets.leaf_bytes, own.blocks)
+    start_root(sets, team.member, own.blocks)
+    return grow_tree(binned, derivatives, limits, growth, columns, common.shared, work, team, nodes)
+
+
+@kernel
+def _finish_leaves(
+    rate: float,
+    objective: Objective,
+    common: Common,
+    own: Member,
+    team: Team,
+    n_leaves: int,
+    nodes: np.ndarray,
+) -> None:
+    """Replace the Newton steps where the loss has something better."""
+    values, searches = own.work.leaf_values, objective.kind in (PINBALL, HUBER)
+    if searches:
+        search_leaves(
+            objective,
+            common.delta[0],
+            common.rows,
+            n_leaves,
+            common.shared,
+            common.grouped,
+            own.blocks,
+            own.leaves,
+            team,
+        )
+    for leaf in range(n_leaves):
+        if searches:
+            values[leaf] = rate * common.grouped.steps[leaf]
+        elif objective.kind == POISSON and values[leaf] > 0:
+            # A Newton step can overshoot the true minimiser, log(1 + step), without bound.
+            values[leaf] = min(values[leaf], math.log1p(values[leaf] / rate) + 1.0)
+        if team.member == 0:
+            nodes[own.work.leaf_nodes[leaf]].value = values[leaf]
+
+
+@kernel
+def _update_rows(
+    objective: Objective, common: Common, own: Member, team: Team, output: int, n_leaves: int
+) -> None:
+    """Apply the last tree, if it has leaves, and after a round's last one renew the gradients.
+
+    A block gets both while it is in cache, unless Huber's delta has to see all scores first.
+    """
+    rows, blocks, delta, n_rows = common.rows, own.blocks, common.delta, len(common.binned.codes)
+    renews_delta = objective.alpha > 0
+    for sweep in range(1 + renews_delta):
+        if sweep:
+            wait_for_all(team)
+            if team.member == 0:
+                errors, weights, spare = (
+                    rows.scores[0, :n_rows],
+                    rows.weights[:n_rows],
+                    common.grouped,
+                )
+                delta[0] = huber_delta(
+                    errors, weights, objective.alpha, spare.residuals, spare.weights
+                )
+            wait_for_all(team)
+        for block in range(len(blocks)):
+            start, stop = blocks[block, 1], blocks[block, 2]
+            if n_leaves and sweep == 0:
+                read_leaves(common.shared.sets.leaf_bytes, start, stop, own.leaves)
+                add_leaf_values(
+                    rows.scores[output, start:stop], own.leaves, own.work.leaf_values, n_leaves
+                )
+            if output == len(rows.scores) - 1 and sweep == renews_delta:
+                sums = common.block_sums[blocks[block, 0]]
+                derive_block(objective, delta[0], rows, start, stop, own.scratch, sums)
+
+
 @announced
 @entry_point
 def add_trees(
@@ -121,103 +231,24 @@ def add_trees(
 
     Under a user's own loss the caller supplies the gradients and sets and applies the leaves.
     """
-    binned, rows, shared, grouped, block_sums, n_training_blocks, delta = common
-    blocks, work, kind = own.blocks, own.work, objective.kind
-    n_outputs, n_rows = len(rows.scores), len(binned.codes)
-    searches = kind in (PINBALL, HUBER)
+    n_outputs, is_custom = len(common.rows.scores), objective.kind == CUSTOM
     n_written, n_leaves, output = 0, 0, n_outputs - 1
-    # Pass -1 has no tree to apply: it only derives the first gradients.
-    for tree in range(-1 if first_tree == 0 or kind == CUSTOM else 0, len(out.sizes)):
+    lacks_gradients = len(out.sizes) > 0 and (first_tree == 0 or is_custom)
+    for tree in range(-1 if lacks_gradients else 0, len(out.sizes)):  # Pass -1 only derives them.
         started = read_ticks()
         if tree >= 0:
-            output, seed = (first_tree + tree) % n_outputs, settings.seed
-            if output == 0 and settings.subsample < 1:
-                round_seed = random_bits(seed, 2 * (first_tree + tree))
-                sample_rows(shared.sets.sampled, blocks, n_rows, settings.subsample, round_seed)
-            tree_seed = random_bits(seed, 2 * (first_tree + tree) + 1)
-            n_columns = sample_features(
-                binned, settings.n_sampled_features, tree_seed, work.usable, work.columns
-            )
-            size, hessian_sum = own.totals[1 + 2 * output], own.totals[2 + 2 * output]
-            scale = own.carried_scale[0]
-            is_carried = (
-                2.0 ** (EXACT_BITS - _CARRY_SLACK_BITS) <= size * scale < 0.9 * 2.0**EXACT_BITS
-            )
-            if not is_carried:
-                scale = scale_below(size, EXACT_BITS - 1)
-                if settings.carries_root:
-                    own.carried_scale[0] = scale
-                    _snap(rows.gradients[0], blocks, scale)
-            hessian_scale = scale_below(hessian_sum, min(EXACT_BITS - 1, 62 - settings.count_bits))
-            nodes = out.nodes[n_written:]
-            clear_leaves(shared.sets.leaf_bytes, blocks)
-            start_root(shared.sets, team.member, blocks)
-            n_leaves = grow_tree(
-                binned,
-                Derivatives(
-                    rows.gradients[output],
-                    rows.hessians[output],
-                    scale,
-                    hessian_scale,
-                    settings.count_bits,
-                ),
-                _limits(settings, scale, hessian_scale),
-                Growth(
-                    settings.max_depth,
-                    settings.learning_rate * hessian_scale / scale,
-                    settings.carries_root,
-                    is_carried,
-                    searches,
-                ),
-                work.columns[:n_columns],
-                shared,
-                work,
-                team,
-                nodes,
-            )
-            n_written += 2 * n_leaves - 1
+            nodes, searches = out.nodes[n_written:], objective.kind in (PINBALL, HUBER)
+            n_leaves = _grow(settings, common, own, team, first_tree + tree, searches, nodes)
             out.sizes[tree] = 2 * n_leaves - 1
-            if kind == CUSTOM:
+            if is_custom:
                 break
-            if searches:
-                search_leaves(
-                    objective, delta[0], rows, n_leaves, shared, grouped, blocks, own.leaves, team
-                )
-            for leaf in range(n_leaves):
-                value = work.leaf_values[leaf]
-                if searches:
-                    value = settings.learning_rate * grouped.steps[leaf]
-                elif kind == POISSON and value > 0:
-                    # A Newton step can overshoot the true minimiser, log(1 + step), without bound.
-                    value = min(value, math.log1p(value / settings.learning_rate) + 1.0)
-                work.leaf_values[leaf] = value
-                if team.member == 0:
-                    nodes[work.leaf_nodes[leaf]].value = value
-        # Each block gets its new scores and gradients while it is in cache, unless Huber's delta
-        # has to see all the scores first.
-        ends_round, renews_delta = output == n_outputs - 1, objective.alpha > 0
-        for sweep in range(1 + renews_delta):
-            if sweep:
-                wait_for_all(team)
-                if team.member == 0:
-                    errors, weights = rows.scores[0, :n_rows], rows.weights[:n_rows]
-                    delta[0] = huber_delta(
-                        errors, weights, objective.alpha, grouped.residuals, grouped.weights
-                    )
-                wait_for_all(team)
-            for block in range(len(blocks)):
-                start, stop = blocks[block, 1], blocks[block, 2]
-                if tree >= 0 and sweep == 0:
-                    read_leaves(shared.sets.leaf_bytes, start, stop, own.leaves)
-                    scores = rows.scores[output, start:stop]
-                    add_leaf_values(scores, own.leaves, work.leaf_values, n_leaves)
-                if ends_round and sweep == renews_delta:
-                    sums = block_sums[blocks[block, 0]]
-                    derive_block(objective, delta[0], rows, start, stop, own.scratch, sums)
+            _finish_leaves(settings.learning_rate, objective, common, own, team, n_leaves, nodes)
+            n_written, output = n_written + 2 * n_leaves - 1, (first_tree + tree) % n_outputs
+        _update_rows(objective, common, own, team, output, n_leaves)
         validation_loss = 0.0
-        if ends_round:
+        if output == n_outputs - 1:
             wait_for_all(team)
-            validation_loss = _add_up(block_sums, n_training_blocks, own.totals)
+            validation_loss = _add_up(common.block_sums, common.n_training_blocks, own.totals)
         if tree >= 0 and team.member == 0:
             out.losses[tree, 0], out.losses[tree, 1] = own.totals[0], validation_loss
             out.ticks[tree] = read_ticks() - started

@@ -10,12 +10,18 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so reference counting is off: its atomic updates would make threads
 # that share an array fight over one cache line.
-_OPTIONS = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "nogil": True,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "fastmath": False}
 
 
@@ -72,16 +78,24 @@ def announced(function: Function) -> Function:
     return function
 
 
+def _inner(function: Function, **options: Any) -> Function:
+    dispatcher = njit(**_INNER | options)(function)
+    resolve = dispatcher.get_call_template
+    # Numba would compile the function again for each constant that a caller's variable starts as.
+    dispatcher.get_call_template = lambda kinds, named: resolve(tuple(map(unliteral, kinds)), named)
+    return cast(Function, dispatcher)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, njit(**_INNER)(function))
+    return _inner(function)
 
 
 def inlined(function: Function) -> Function:
     """Compile a small function into its callers, so that loops over it can vectorise."""
-    return cast(Function, njit(**_INNER, forceinline=True)(function))
+    return _inner(function, forceinline=True)
 
 
 def summing(function: Function) -> Function:
     """Compile a kernel whose sums may be reordered into vector lanes. NaN keeps its meaning."""
-    return cast(Function, njit(**{**_INNER, "fastmath": {"reassoc", "nsz"}})(function))
+    return _inner(function, fastmath={"reassoc", "nsz"})

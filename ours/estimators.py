@@ -10,7 +10,8 @@ from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ours.base import Booster
-from ours.losses import LogLoss, Loss, regression_loss
+from ours.losses import LogLoss, Loss
+from ours.parameters import regression_loss
 from ours.persistence import read_model
 from ours.targets import as_numbers, find_classes
 

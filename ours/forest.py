@@ -83,7 +83,7 @@ class Forest:
     def staged(
         self, X: np.ndarray, rounds: Iterable[int], n_jobs: int | None
     ) -> Iterator[np.ndarray]:
-        """Raw scores (outputs, rows) after each of the rising `rounds`, for the cost of the last."""
+        """Raw scores (outputs, rows) after each of the rising `rounds`. Each tree is added once."""
         scores, done, n_outputs = self._starting_scores(len(X)), 0, len(self.start)
         parts = [
             (first, self._bin(X[first:][:_TASK_ROWS])) for first in range(0, len(X), _TASK_ROWS)

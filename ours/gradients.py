@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     hessians: np.ndarray  # Like scores, weighted; with no rows when every hessian is 1.
 
 
-# These three take floats in kernels and, through `py_func`, arrays in `ours.losses`.
+# These three take floats in kernels and, uncompiled, arrays in `ours.losses`.
 
 
 @inlined

@@ -165,6 +165,68 @@ def _push_children(stack: np.ndarray, level: int, left: int, left_moves: bool) -
 
 
 @kernel
+def _search_nodes(
+    binned: Binned,
+    derivatives: Derivatives,
+    limits: Limits,
+    columns: np.ndarray,
+    shared: Shared,
+    work: Workspace,
+    team: Team,
+    level: int,
+    n_rows: int,
+    is_summed: bool,
+    wanted: tuple[bool, bool],
+) -> None:
+    """Sum the top node's rows, subtract for its sibling below, and find the `wanted` ones' splits.
+
+    Members share out a large node by rows and merge their sums, and any other by columns.
+    """
+    sets, cells, slots, proposals = shared.sets, shared.cells, shared.slots, shared.proposals
+    stack, member, features = work.stack, team.member, binned.features
+    own_first, own_end = share_of(team, len(columns))
+    by_rows = (
+        is_summed
+        and team.size > 1
+        and len(columns) <= PANEL_COLUMNS
+        and n_rows >= _ROWS_WORTH_MERGING * team.size
+    )
+    if by_rows:
+        owners = (member, member + 1)
+        sum_rows(binned, columns, derivatives, sets, owners, level, work.batch, cells[member])
+    wait_for_all(team)
+    for child in range(2):
+        proposals[member, child].score, proposals[member, child].feature = 0, LEAF
+    for start in range(own_first, own_end, PANEL_COLUMNS):
+        panel = columns[start : min(start + PANEL_COLUMNS, own_end)]
+        if is_summed and not by_rows:
+            owners = (0, team.size)
+            sum_rows(binned, panel, derivatives, sets, owners, level, work.batch, cells[member])
+        for k in range(len(panel)):
+            column, place = binned.columns[panel[k]], k + start * by_rows
+            if by_rows:
+                merge_cells(cells, member, place, column.n_cells)
+            _search_column(
+                features[column.first_feature : column.end_feature],
+                column.n_cells,
+                cells[member, place],
+                slots,
+                level,
+                is_summed,
+                wanted,
+                limits,
+                proposals[member],
+                work.usable,
+                work.unpacked,
+                work.levels,
+            )
+    wait_for_all(team)
+    for child in range(2):
+        if wanted[child]:
+            _choose(stack[level - child :], proposals, child, limits)
+
+
+@kernel
 def grow_tree(
     binned: Binned,
     derivatives: Derivatives,
@@ -177,7 +239,7 @@ def grow_tree(
     nodes: np.ndarray,
 ) -> int:
     """Grow from the rows at the bottom of the stack, fill `nodes`, and return the leaf count."""
-    sets, cells, slots, proposals, leaf_counts = shared
+    sets, slots, leaf_counts = shared.sets, shared.slots, shared.leaf_counts
     stack, member, features = work.stack, team.member, binned.features
     own_first, own_end = share_of(team, len(columns))
     first_slot = end_slot = 0
@@ -197,49 +259,19 @@ def grow_tree(
     )
     while level >= 0:
         if is_new:
-            by_rows = (
-                is_summed
-                and team.size > 1
-                and len(columns) <= PANEL_COLUMNS
-                and n_rows >= _ROWS_WORTH_MERGING * team.size
+            _search_nodes(
+                binned,
+                derivatives,
+                limits,
+                columns,
+                shared,
+                work,
+                team,
+                level,
+                n_rows,
+                is_summed,
+                wanted,
             )
-            if by_rows:
-                owners = (member, member + 1)
-                sum_rows(
-                    binned, columns, derivatives, sets, owners, level, work.batch, cells[member]
-                )
-            wait_for_all(team)
-            for child in range(2):
-                proposals[member, child].score, proposals[member, child].feature = 0, LEAF
-            for start in range(own_first, own_end, PANEL_COLUMNS):
-                panel = columns[start : min(start + PANEL_COLUMNS, own_end)]
-                if is_summed and not by_rows:
-                    owners = (0, team.size)
-                    sum_rows(
-                        binned, panel, derivatives, sets, owners, level, work.batch, cells[member]
-                    )
-                for k in range(len(panel)):
-                    column, place = binned.columns[panel[k]], k + start * by_rows
-                    if by_rows:
-                        merge_cells(cells, member, place, column.n_cells)
-                    _search_column(
-                        features[column.first_feature : column.end_feature],
-                        column.n_cells,
-                        cells[member, place],
-                        slots,
-                        level,
-                        is_summed,
-                        wanted,
-                        limits,
-                        proposals[member],
-                        work.usable,
-                        work.unpacked,
-                        work.levels,
-                    )
-            wait_for_all(team)
-            for child in range(2):
-                if wanted[child]:
-                    _choose(stack[level - child :], proposals, child, limits)
             if n_nodes == 1 and growth.carries_root and is_summed:
                 _copy_slots(slots, 0, len(slots) - 1, first_slot, end_slot)
         split = stack[level]

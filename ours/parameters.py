@@ -1,4 +1,4 @@
-"""The allowed range of each estimator parameter."""
+"""What each estimator parameter may be."""
 
 from collections.abc import Callable
 from math import inf
@@ -6,7 +6,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from ours.binning import MAX_BINS
+from ours.losses import Absolute, Huber, Loss, Poisson, Quantile, Squared
 from ours.nodes import MAX_DEPTH
+from ours.user_loss import Custom, UserLoss
 
 Rule = tuple[type, Callable[[Any], bool], str]
 
@@ -41,3 +43,26 @@ def check_parameters(estimator: object) -> None:
             kind, is_allowed, wanted = _RULES[name]
             if not (isinstance(value, kind) and is_allowed(value)):
                 raise ValueError(f"{name} must be {wanted}; got {value!r}.")
+
+
+def regression_loss(
+    loss: object, alpha: float = 0.9, delta: float | None = None, quantile: float = 0.5
+) -> Any:
+    """Resolve an estimator's `loss` parameter."""
+    named = {
+        "squared_error": Squared(),
+        "absolute_error": Absolute(),
+        "huber": Huber(alpha, delta),
+        "quantile": Quantile(quantile),
+        "poisson": Poisson(),
+    }
+    if isinstance(loss, str) and loss in named:
+        return named[loss]
+    if isinstance(loss, Loss):
+        return loss
+    if isinstance(loss, UserLoss):
+        return Custom(loss)
+    raise ValueError(
+        f"loss must be one of {', '.join(named)}, or an object with value(y, raw) and "
+        f"gradient(y, raw) methods; got {loss!r}."
+    )

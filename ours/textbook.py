@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ours.losses import Custom, ErrorLoss, regression_loss
-from ours.parameters import check_parameters
+from ours.losses import ErrorLoss
+from ours.parameters import check_parameters, regression_loss
 from ours.stopping import EarlyStopping
+from ours.user_loss import Custom
 
 
 @dataclass(repr=False, eq=False)

@@ -16,6 +16,8 @@ from ours.partition import RowSets
 from ours.splitting import SPLIT, LevelScratch
 from ours.vectors import COLUMN_CELLS, WORD
 
+_CARRY_ROWS_PER_LEAF = 500  # With fewer, the last level's histograms cost more than a root's.
+
 
 class Sample(NamedTuple):
     """Checked rows: a float matrix, float targets or class codes, and weights that may be empty."""
@@ -23,6 +25,10 @@ class Sample(NamedTuple):
     X: np.ndarray
     y: np.ndarray
     weights: np.ndarray = NO_WEIGHTS
+
+    @property
+    def total_weight(self) -> float:
+        return self.weights.sum() if len(self.weights) else max(len(self.y), 1)
 
 
 def row_spans(train: Sample, valid: Sample) -> tuple[slice, slice]:
@@ -109,7 +115,15 @@ def allocate(
     block_sums = np.zeros((sum(map(len, shares)), n_sums))
     n_training_blocks = -(-n_rows // BLOCK_ROWS)
     delta = np.array([objective.delta])
-    common = Common(binned, rows, shared, grouped, block_sums, n_training_blocks, delta)
+    carries_root = (
+        rows.gradients is rows.scores
+        and settings.subsample == 1
+        and settings.n_sampled_features == n_features
+        and n_rows >= _CARRY_ROWS_PER_LEAF * max_leaves(settings, n_rows)
+    )
+    common = Common(
+        binned, rows, shared, grouped, block_sums, n_training_blocks, carries_root, delta
+    )
     return common, [_member(blocks, height, n_features, n_leaves, n_sums) for blocks in shares]
 
 

@@ -46,7 +46,7 @@ def test_a_fit_does_not_depend_on_how_it_is_cut_into_calls(low_cardinality, monk
     shared = {"learning_rate": 0.8, "patience": 3, "subsample": 0.8, "random_state": 0}
     models = [(GBClassifier(**shared), classes), (GBRegressor(max_depth=1), y)]
     whole = [model.fit(X, target).predict_raw(X) for model, target in models]
-    monkeypatch.setattr(training, "_CALL_NODES", 130)
+    monkeypatch.setattr(training, "_CALL_LEAVES", 130)
     for (model, target), expected in zip(models, whole, strict=True):
         np.testing.assert_array_equal(model.fit(X, target).predict_raw(X), expected)
 

@@ -1,0 +1,1 @@
+"""The speed benchmark: `python -m scripts.speed --help`. docs/speed.md has the method."""
