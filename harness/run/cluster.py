@@ -4,12 +4,14 @@ Each Dask worker hands its cells to the same watched processes as a local run us
 a hang still costs one cell. Imported only when a scheduler is given.
 """
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any, cast
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed.utils import silence_logging_cmgr
 
 from harness.data.dataset import Dataset
 from harness.errors import InputError
@@ -76,7 +78,8 @@ class Cluster:
 
     def close(self) -> None:
         """Free the cluster's copies of the data, end its processes and disconnect."""
-        with closing(self._client), suppress(Exception):  # the scheduler may be gone
+        # The scheduler may be gone, and Dask would log a traceback for its failed reconnection.
+        with silence_logging_cmgr(logging.CRITICAL), closing(self._client), suppress(Exception):
             if self._supplies is None and self._client.status == "running":
                 self._client.unregister_worker_plugin(self._name)
 

@@ -57,11 +57,11 @@ def evaluate(bench: Bench, job: Job) -> list[Record]:
     binned = bench.binned.setdefault(library, {})
     started = time.perf_counter()
     model = adapter.fit(spec, fold.problem, fold.train, binned)
-    fit_seconds = time.perf_counter() - started + binned.pop("reused_seconds", 0.0)
+    fitted = time.perf_counter()
+    fit_seconds = fitted - started + binned.pop("reused_seconds", 0.0)
     timed_rows = fold.test.X[:_TIMED_PREDICT_ROWS]
-    started = time.perf_counter()
     adapter.predict(model, timed_rows)
-    predict_seconds = (time.perf_counter() - started) * len(fold.test.y) / len(timed_rows)
+    predict_seconds = (time.perf_counter() - fitted) * len(fold.test.y) / len(timed_rows)
 
     leaves = np.asarray(adapter.tree_sizes(model))
     scorers = scorers_for(bench.scored, job.cells[0])
@@ -85,6 +85,7 @@ def evaluate(bench: Bench, job: Job) -> list[Record]:
             if curve.cell.explain and curve.finite:
                 record["details"] = explain(adapter, model, fold, scorers, curve.chosen)
             records.append(record)
+    records[0]["seconds"] = {"fitting": fitted - started, "scoring": time.perf_counter() - fitted}
     return records
 
 

@@ -95,7 +95,7 @@ class Run:
             for name, facts in self._meta["datasets"].items()
         }
         meta = self._meta | {"datasets": datasets, "versions": used | self._meta["versions"]}
-        return tabulate(self._records, meta)
+        return tabulate(self._records, meta | {"worker_seconds": self._records.worker_seconds()})
 
     def _settled(self, key: str) -> bool:
         record = self._store.get(key)

@@ -49,9 +49,13 @@ def perform(pool: Pool, dataset: Dataset, work: Work) -> list[Record]:
             return [pool.call(measure_baselines, dataset, work)]
         return pool.call(evaluate, dataset, work)
     except TaskError as error:
-        failure = {"status": error.status, "reason": error.reason, "machine": provenance.machine()}
+        failure: Record = {
+            "status": error.status,
+            "reason": error.reason,
+            "machine": provenance.machine(),
+        }
     if isinstance(work, FoldKey):
-        return [failure]
+        return [failure | {"notes": [f"A fold has no baselines: {failure['reason']}"]}]
     if failure["status"] == "unsupported":
         failure |= {"fidelity": "unsupported", "fidelity_reason": failure["reason"]}
     # Cells that only borrowed the longest fit get their own chance.

@@ -24,7 +24,8 @@ _SETTINGS = [*SPEC, "patience", "min_delta", "fixed_rounds"]
 class StoredRun:
     """Everything that a run measured. columns.py lists each table's columns.
 
-    `meta` has format_version, plan, datasets, versions, commit, cpu, cores, threads and workers.
+    `meta` has format_version, plan, datasets, versions, commit, cpu, machine, cores, threads,
+    workers and worker_seconds.
     `details` maps an explain cell's id to {"importance": {"feature": [...], "gain": [...],
     "splits": [...], "permutation": [...]}, "residuals_by_decile": [{"predicted", "actual",
     "mean_residual", "error", "rows"}], "residuals_by_time": [the same and "start", "end"],

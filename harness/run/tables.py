@@ -26,6 +26,11 @@ class Records:
         folds = [record for (name, _), record in self.baselines.items() if name == dataset]
         return list(dict.fromkeys(note for fold in folds for note in fold.get("notes", ())))
 
+    def worker_seconds(self) -> dict[str, float]:
+        """The time that workers spent on cells, with each shared fit counted once."""
+        fits = [record["seconds"] for record in self.cells.values() if "seconds" in record]
+        return {stage: sum(fit[stage] for fit in fits) for stage in ("fitting", "scoring")}
+
 
 def tabulate(records: Records, meta: dict[str, Any]) -> StoredRun:
     """Build the tables of a run."""

@@ -34,6 +34,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_errors_of_a_local_run(lab, monk
     client = lab.start("-c", f"import saboteur as s; s.run('run', {cells}, scheduler={address!r})")
     (stuck,) = lab.wait_for(lambda: [pid for pid, fault, *_ in lab.fits() if fault == "wait"])
     (victim,) = [worker for worker in workers if worker.pid == psutil.Process(int(stuck)).ppid()]
+    assert {link.laddr.ip for link in psutil.Process(victim.pid).net_connections()} == {"127.0.0.1"}
     (lab.folder / "go").touch()
     victim.kill()
 
