@@ -82,6 +82,8 @@ def test_what_is_no_date_is_named(column):
 def test_spreadsheet_serials_are_dates_only_under_such_a_name(column):
     assert days(column([45292, 45323.5], name="Order Date")[0]) == ["2024-01-01", "2024-02-01"]
     assert list(column([45292, 45323.5], name="updates")[0]) == [45292, 45323.5]
+    assert "date_serials" in column(range(45292, 45322))[1]
+    assert not column(range(45292, 60000, 500))[1]
 
 
 def test_large_amounts_are_no_dates(column):

@@ -36,3 +36,9 @@ def as_dates(name: str, numbers: np.ndarray) -> np.ndarray | None:
     if 20000 <= low <= high <= 60000 and DATE_NAME.search(name):
         return SERIAL_ORIGIN + np.round(numbers * 86400).astype("m8[s]")
     return None
+
+
+def could_be_serials(numbers: np.ndarray) -> bool:
+    """Say whether many distinct numbers all lie among the spreadsheet days of 1990 to 2034."""
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    return bool(low >= 32874 and high < 49310 and len(np.unique(numbers)) > 20)

@@ -229,6 +229,13 @@ class Typist:
         if name not in self.numeric and (dates := codes.as_dates(name, numbers)) is not None:
             self.remarks.notes.append(f"The numbers in {quoted(name)} are read as dates.")
             return dates
+        if name not in self.numeric and codes.could_be_serials(numbers):
+            self.remarks.find(
+                "date_serials",
+                name,
+                f"{quoted(name)} is read as numbers, but may hold spreadsheet dates. If so, put "
+                "the word 'date' in its name. If not, --numeric says so.",
+            )
         for value in codes.sentinels(numbers):
             self.remarks.find(
                 "sentinel",
