@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.adapters.job import Job
 
-CAVEAT = "Huber is a Python objective, and its leaves take a gradient step, not the minimiser"
+CAVEAT = "Huber leaves take a gradient step, not the minimiser"
 
 
 def huber_objective(alpha: float, delta: float | None) -> Callable:

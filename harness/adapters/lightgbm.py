@@ -47,7 +47,7 @@ class LightGBMAdapter(Adapter):
             params |= {"objective": "multiclass", "num_class": job.problem.n_classes}
         if spec.loss == "quantile":
             params["alpha"] = spec.quantile
-        if spec.loss == "huber" and spec.native and job.huber_delta:
+        if spec.loss == "huber" and job.huber_delta:
             params["alpha"] = job.huber_delta
         params |= {"learning_rate": spec.eta, "max_depth": spec.depth}
         if not spec.native:
@@ -68,13 +68,14 @@ class LightGBMAdapter(Adapter):
             yield OWN_QUANTILES
 
     def uses_python_objective(self, job: Job) -> bool:
-        return job.spec.loss == "huber" and not job.spec.native
+        return _starts_at_median(job) and not _own_huber_keeps_pace(job)
 
     def train(self, job: Job, reuse: Reuse) -> Fitted:
-        rows, params, start = job.rows, self.parameters(job), 0.0
-        init_score = None
+        rows, params, start, init_score = job.rows, self.parameters(job), 0.0, None
         if self.uses_python_objective(job):
-            params["objective"], start = huber.objective_for(job), job.median()
+            params["objective"] = huber.objective_for(job)
+        if _starts_at_median(job):
+            start = job.median()
             init_score = np.full(len(rows.y), start)
         data = reuse(
             lambda: lgb.Dataset(
@@ -128,9 +129,10 @@ class LightGBMAdapter(Adapter):
         preamble, predict, sources, init_score = "", "model.predict(X_test)", {}, None
         if self.uses_python_objective(job):
             imports, preamble = huber.objective_source(job)
+            sources = {"objective": "objective"}
+        if _starts_at_median(job):
             preamble += f"start = {job.median()!r}\n"
-            sources, init_score = {"objective": "objective"}, f"np.full(len({y}), start)"
-            predict += " + start"
+            init_score, predict = f"[start] * len({y})", f"{predict} + start"
         categorical = repr(list(job.problem.categorical)) if job.problem.categorical else None
         data = call(
             "lgb.Dataset",
@@ -171,6 +173,19 @@ def _matched(job: Job) -> dict[str, Any]:
     if spec.loss == "poisson":
         params["poisson_max_delta_step"] = 1e-12
     return params
+
+
+def _starts_at_median(job: Job) -> bool:
+    """LightGBM would start Huber at the mean, which outliers move."""
+    return job.spec.loss == "huber" and not job.spec.native
+
+
+def _own_huber_keeps_pace(job: Job) -> bool:
+    """The built-in is faster than a callback, but moves at most eta times a fixed delta a round."""
+    if job.huber_delta is None:
+        return False
+    sample = job.rows.y[:: len(job.rows.y) // 10_000 + 1]
+    return bool(job.huber_delta >= np.median(np.abs(sample - np.median(sample))))
 
 
 def _most_leaves(job: Job) -> int:

@@ -76,25 +76,18 @@ def tune(
     winner = replace(typical.specs[-1], threads=start.threads)
     whole = all_rows(dataset, centre)
     spec = _for_more_rows(winner, typical.fold, whole)
-    with storage_errors(folder):
-        model = tuned.save_model(adapter, spec, dataset, whole, folder)
+    final = tuned.fit_for_use(adapter, spec, dataset, whole)
     peers = confirm(
         adapter, winner, typical.errors[-1], typical.fold, Shape.of(dataset), began + budget
     )
 
-    summary = {
-        "format_version": tuned.FORMAT_VERSION,
-        "library": library,
-        "spec": asdict(spec),
+    summary = final.summary | {
         **_scores(outcomes, typical),
         "peer_test_rows": len(typical.fold.test.y),
         "peers": peers,
-        "model": model,
         "dataset": dataset.name,
         "fingerprint": dataset.fingerprint,
         "target": dataset.target_name,
-        "task": dataset.task,
-        "classes": list(dataset.classes),
         "split": split_kind(dataset),
         "suspected_leaks": list(dataset.suspected_leaks),
         "budget": budget,
@@ -102,7 +95,7 @@ def tune(
         "versions": provenance.versions((library, *DEFAULT_LIBRARIES)),
     }
     with storage_errors(folder):
-        tuned.save_summary(summary, folder)
+        replace(final, summary=summary).save(folder)
     return summary
 
 

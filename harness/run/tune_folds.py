@@ -53,10 +53,11 @@ def nested_fold(dataset: Dataset, index: int, inner: int, seed: int, centre: boo
         )
     seen, test = _halves(dataset, OUTER_PARTS, index, seed)
     searched = _subset(dataset, seen)
-    splits = [
-        Split(*(seen[rows] for rows in _halves(searched, INNER_PARTS, fold, seed)), test)
+    halves = [
+        _halves(searched, INNER_PARTS, fold, seed)
         for fold in range(min(inner, _parts(searched, INNER_PARTS)))
     ]
+    splits = [Split(seen[train], seen[valid], test) for train, valid in halves]
     return NestedFold(
         [prepare_split(dataset, split, centre=centre) for split in splits],
         prepare_split(dataset, Split(seen, NO_ROWS, test), centre=centre),

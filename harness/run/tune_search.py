@@ -25,10 +25,12 @@ LADDERS: dict[str, tuple[float, ...]] = {
 }
 # A smaller relative gain in validation loss buys neither a new setting nor more rounds.
 WORTHWHILE = 0.001
+# A large eta is noisy, so it wins one split by luck more often than it wins on new rows.
+LUCK_OF_LARGE_ETA = 0.015
 PROMISING = 1.05
 SPARE_ROUNDS = 1.6
 FEWEST_ROUNDS = 10
-GROWTH_OF_COST = 1.5
+GROWTH_OF_TREES = 2
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class Lever:
 
 # A small eta would slow every later trial, so the second pass is where it may fall furthest.
 LEVERS = (
-    Lever("eta and rounds", ("eta",), until=0.12, trial=0.025),
-    Lever("depth and leaf minimum", ("depth", "min_leaf"), until=0.45, trial=0.05),
+    Lever("eta and rounds", ("eta",), until=0.12, trial=0.015),
+    Lever("depth and leaf minimum", ("min_leaf", "depth"), until=0.45, trial=0.05),
     Lever("row and column sampling", ("colsample", "subsample"), until=0.68, trial=0.05),
     Lever("second pass", tuple(LADDERS), until=1.0, trial=0.25),
 )
@@ -74,22 +76,23 @@ class Search:
         steps = [self.best]
         shortest = SPARE_ROUNDS * (time.perf_counter() - began)
         for lever in LEVERS:
+            self.lever = lever
             self.deadline = began + lever.until * seconds
             self.allowance = max(
                 shortest, min(lever.trial * seconds, longest_fit * len(self.folds))
             )
             # The first time round, this finds the best rounds for the starting settings.
             self._try(self.best.spec)
-            self._work(lever)
+            self._work()
             steps.append(self.best)
         return steps
 
-    def _work(self, lever: Lever) -> None:
+    def _work(self) -> None:
         """Walk each ladder in long strides and then in short ones, until nothing moves."""
         before = None
         while before is not self.best:
             before = self.best
-            for stride, field in product((2, 1), lever.fields):
+            for stride, field in product((2, 1), self.lever.fields):
                 if not self._walk(field, stride):
                     self._walk(field, -stride)
 
@@ -110,13 +113,13 @@ class Search:
         # The best eta times rounds changes little with eta.
         needed = best.spec.rounds * best.spec.eta / spec.eta
         larger_trees = spec.depth > best.spec.depth or spec.min_leaf < best.spec.min_leaf
-        affordable = self._affordable(
-            best.seconds_per_round * (GROWTH_OF_COST if larger_trees else 1)
-        )
+        # Larger trees cost more for each round, and need fewer.
+        growth = GROWTH_OF_TREES if larger_trees else 1
+        affordable = self._affordable(best.seconds_per_round * growth)
         if affordable < max(FEWEST_ROUNDS, needed if spec.eta < best.spec.eta else 0):
             return False
         self.tried.add(settings)
-        rounds = min(affordable, max(FEWEST_ROUNDS, round(SPARE_ROUNDS * needed)))
+        rounds = min(affordable, max(FEWEST_ROUNDS, round(needed * SPARE_ROUNDS / growth)))
         while True:
             trial = self._measure(replace(spec, rounds=rounds))
             unfinished = trial.spec.rounds > 0.8 * rounds and trial.loss < PROMISING * best.loss
@@ -124,9 +127,17 @@ class Search:
             if not (unfinished and longer >= 1.5 * rounds):
                 break
             rounds = longer
-        if trial.loss < (1 - WORTHWHILE) * best.loss:
+        if trial.loss < (1 - self._margin(trial.spec)) * best.loss:
             self.best = trial
         return self.best is trial
+
+    def _margin(self, spec: Spec) -> float:
+        """The relative gain that `spec` must show. At the end, a smaller eta needs none."""
+        if spec.eta > self.best.spec.eta:
+            return LUCK_OF_LARGE_ETA
+        if spec.eta < self.best.spec.eta and self.lever is LEVERS[-1]:
+            return -LUCK_OF_LARGE_ETA / 2
+        return WORTHWHILE
 
     def _supports(self, spec: Spec) -> bool:
         fold = self.folds[0]

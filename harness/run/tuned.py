@@ -53,9 +53,14 @@ class Tuned:
         response = Scorer(Rows(X, np.empty(0)), self.problem, self.spec).response(raw)
         return self.problem.scale.restore(response)
 
+    def save(self, folder: Path) -> None:
+        self.adapter.save(self.model, folder)
+        replace_file(folder / FEATURES, json.dumps([asdict(rule) for rule in self.rules]))
+        replace_file(folder / BEST, json.dumps(self.summary, indent=2) + "\n")
 
-def save_model(adapter: Adapter, spec: Spec, dataset: Dataset, fold: Fold, folder: Path) -> dict:
-    """Fit the whole of `dataset`, prepared as `fold`. Return best.json's `model` entry.
+
+def fit_for_use(adapter: Adapter, spec: Spec, dataset: Dataset, fold: Fold) -> Tuned:
+    """Fit the whole of `dataset`, prepared as `fold`, whose features are overwritten.
 
     Wherever precision allows, the scaling of a column or the target is undone first. The library
     alone can then use the model on a table of plain numbers.
@@ -69,24 +74,28 @@ def save_model(adapter: Adapter, spec: Spec, dataset: Dataset, fold: Fold, folde
     job = Job(spec, fold.problem, fold.train)
     if fits_unscaled(job.problem.scale):
         job = job.in_user_units()
-    path = adapter.save(adapter.fit(spec, job.problem, job.rows), folder)
-    replace_file(folder / FEATURES, json.dumps([asdict(rule) for rule in rules]))
     plain = all(map(_needs_no_scaling, fold.rules)) and job.problem.scale == TargetScale()
-    return {
-        "file": path.name,
-        "plain_columns": list(fold.feature_names) if plain else None,
-        "scale": asdict(job.problem.scale),
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "library": adapter.name,
+        "spec": asdict(spec),
+        "task": dataset.task,
+        "classes": list(dataset.classes),
+        "model": {
+            "file": adapter.model_file,
+            "plain_columns": list(fold.feature_names) if plain else None,
+            "scale": asdict(job.problem.scale),
+        },
     }
+    return Tuned(
+        summary, spec, job.problem, rules, adapter, adapter.fit(spec, job.problem, job.rows)
+    )
 
 
 def _needs_no_scaling(rule: Rule) -> bool:
     plain_number = rule.kind == "numeric" and rule.levels is None
     in_range = 1e-20 < rule.scale < 1e20
     return plain_number and in_range and abs(rule.origin) <= LARGEST_OFFSET * rule.scale
-
-
-def save_summary(summary: dict[str, Any], folder: Path) -> None:
-    replace_file(folder / BEST, json.dumps(summary, indent=2) + "\n")
 
 
 def load_tuned(folder: str | Path) -> Tuned:

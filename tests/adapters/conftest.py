@@ -43,7 +43,7 @@ def adapter(request):
         ("regression", {"loss": "absolute_error"}),
         ("regression", {"loss": "quantile", "quantile": 0.8}),
         ("regression", {"loss": "huber", "huber_alpha": 0.7}),
-        ("regression", {"loss": "huber", "huber_delta": 0.5}),
+        ("regression", {"loss": "huber", "huber_delta": 1.0}),
         ("counts", {"loss": "poisson"}),
         ("binary", {"loss": "log_loss"}),
         ("multiclass", {"loss": "log_loss"}),

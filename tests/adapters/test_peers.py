@@ -68,6 +68,16 @@ def test_huber_resists_outliers_about_as_well_as_the_classic_form(
     assert close or (admits_slow and spec.huber_alpha == 0.1)
 
 
+@pytest.mark.parametrize(("delta", "callback"), [(2.0, False), (0.01, True)])
+def test_lightgbm_uses_its_own_huber_where_that_is_the_same_model(case, delta, callback):
+    spec = Spec("huber", depth=3, rounds=20, huber_delta=delta)
+    raw, fidelity = run("lightgbm", spec, *case())
+    assert fidelity.python_objective == callback
+    if not callback:
+        np.testing.assert_allclose(raw, run("xgboost", spec, *case())[0], atol=1e-4)
+    assert rmse(raw, case()[1].y) < 0.7 * case()[1].y.std()
+
+
 def test_xgboost_leaves_are_medians_until_it_smooths_the_loss():
     y = np.random.default_rng(0).exponential(size=102) + 5 * HALVES[:, 0]
     raw, fidelity = run(
