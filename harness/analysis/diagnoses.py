@@ -91,11 +91,11 @@ def _underfitting(grid: Grid) -> Iterator[Diagnosis]:
 
 def _too_few_rounds(grid: Grid) -> Iterator[Diagnosis]:
     if short := [one for one in grid.usable if one.unfinished]:
-        among = "among them" if grid.best.unfinished else "but not"
+        among = "including" if grid.best.unfinished else "but not"
         yield Diagnosis(
             "Too few rounds",
-            f"{len(short)} of {count(len(grid.usable), 'setting')} of {grid.best['library']} "
-            f"peaked in the last 5% of their rounds, {among} the recommended one.",
+            f"The best round of {grid.best['library']} was among its last 5% in {len(short)} of "
+            f"{count(len(grid.usable), 'setting')}, {among} the recommended one.",
             "The rounds ran out while validation error was still falling, so these settings look "
             "worse than they are.",
             "Raise --rounds, or use a larger eta.",

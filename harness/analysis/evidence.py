@@ -69,9 +69,11 @@ class Evidence:
 
     @cached_property
     def best(self) -> dict[str, Candidate]:
-        """Each library at its best settings, on the data as given if the run has such cells."""
+        """Each library at its best settings, on the data as given or else as most could use it."""
         rows = best_settings(self._own(self.run.results))
-        rows = rows[rows.treatment == rows.treatment.min()] if len(rows) else rows
+        if len(rows):
+            common = rows.treatment.mode().iloc[0]
+            rows = rows[rows.treatment == ("" if (rows.treatment == "").any() else common)]
         keys = [name for name in [*SETTINGS, "rounds", "treatment"] if name in rows]
         chosen = rows[keys].astype(object).where(rows[keys].notna(), None).to_dict("records")
         found = {one["library"]: one for one in self.main if {k: one[k] for k in keys} in chosen}

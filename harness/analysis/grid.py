@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.analysis.candidates import Candidate, sweep
 from harness.analysis.evidence import Evidence
-from harness.analysis.statistics import NEGLIGIBLE
+from harness.analysis.statistics import NEGLIGIBLE, Standing
 from harness.analysis.wording import listed
 
 
@@ -43,12 +43,18 @@ class Grid:
         values = {(one["depth"], one["eta"]): one.mean(column) for one in self.usable}
         return pd.Series(values).unstack().reindex(self.levels("depth"), columns=self.levels("eta"))
 
+    def standing(self, standing: Standing) -> list[Candidate]:
+        """The other cells that stand so against the best, on the validation rows."""
+        return [one for one, found in self._standings.items() if found == standing]
+
     @cached_property
-    def ties(self) -> list[Candidate]:
-        """The other cells that the validation rows cannot tell from the best."""
+    def _standings(self) -> dict[Candidate, Standing]:
         others = [one for one in self.usable if one is not self.best]
-        gaps = ((one, one.gap(self.best, "valid_loss", len(others))) for one in others)
-        return [one for one, gap in gaps if gap.standing == "tie"]
+        return {one: one.gap(self.best, "valid_loss", len(others)).standing for one in others}
+
+    @property
+    def ties(self) -> list[Candidate]:
+        return self.standing("tie")
 
     def edges(self) -> dict[str, str]:
         """The factors whose best value is at an edge, with error still falling towards it."""

@@ -11,7 +11,7 @@ import pandas as pd
 from harness.analysis.candidates import LOSS, STOPPING, Candidate, best_of, means
 from harness.analysis.evidence import Evidence
 from harness.analysis.grid import Grid
-from harness.analysis.statistics import CLOSE, Interval, mean_interval
+from harness.analysis.statistics import CLOSE, Interval, mean_interval, paired_gap
 from harness.analysis.timing import time_series
 from harness.analysis.verdict import Verdict
 from harness.analysis.wording import change, count, listed, number, percent, seconds
@@ -130,7 +130,7 @@ def _small_eta_is_slower(evidence: Evidence, grid: Grid) -> Trial | None:
         f"{seconds(small.fit_seconds)} at eta {small.eta:g} and "
         f"{seconds(large.fit_seconds)} at eta {large.eta:g}"
         + (
-            f"; the repeats leave {percent(noise)} of doubt."
+            f"; noise between repeats is {percent(noise)}."
             if math.isfinite(noise)
             else ", timed once."
         )
@@ -232,14 +232,18 @@ def _large_leaves_curb(evidence: Evidence, _: Grid) -> Trial | None:
     if not series:
         return None
     small, large = series[0], series[-1]
-    gap = large.gap(small, "overfit_ratio")
-    line = pd.Series({one["min_leaf"]: one.overfit_ratio() for one in series}, name="overfit ratio")
+    # At the last round, since the best round differs from one leaf minimum to the next.
+    ratios = [c.folds.final_valid_error / c.folds.final_train_error for c in (large, small)]
+    gap = paired_gap(ratios[0], ratios[1], large.overlap)
+    line = pd.Series(
+        {c["min_leaf"]: c.overfit_ratio("final_") for c in series}, name="overfit ratio"
+    )
     finding = (
         f"Going from {small['min_leaf']} to {large['min_leaf']} rows a leaf moves the overfit "
         f"ratio from {number(line.iloc[0], 3)} to {number(line.iloc[-1], 3)}, and changes test "
         f"{evidence.metric} by {change(large.gap(small))}."
     )
-    title = "Overfit ratio at the best round"
+    title = "Overfit ratio at the last round"
     return Trial(_helps(gap), finding, title, line=line.rename_axis("leaf minimum, rows"))
 
 

@@ -1,5 +1,6 @@
 """Which library and settings to use. Validation rows and the clock choose; test rows only judge."""
 
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,6 +41,10 @@ class Verdict:
 
     def standing(self, *kinds: Standing) -> list[str]:
         return [library for library, gap in self.gaps.items() if gap.standing in kinds]
+
+    def focus(self, series: Mapping[str, Sized]) -> str:
+        """The library to speak of: the pick, unless another could run more of a series."""
+        return max(series, key=lambda name: (len(series[name]), name == self.pick["library"]))
 
     @property
     def outcome(self) -> Literal["alone", "winner", "beaten", "tie", "unclear"]:
@@ -84,9 +89,11 @@ class Verdict:
                 f"{percent(max(widest, NEGLIGIBLE))} of {library} in test {self.judged_by}, "
                 f"too close to tell apart on {count(self.error.folds, 'fold')}."
             )
-            hidden = max(max(-self.gaps[name].low, self.gaps[name].high) for name in tied)
-            if CLOSE < hidden < 1:
-                said.append(f"The noise could hide a gap of up to {percent(hidden)}.")
+            lowest = min(tied, key=lambda name: self.gaps[name].mean)
+            if self.gaps[lowest].mean < -NEGLIGIBLE:
+                said.append(f"{lowest} scored lowest, at {change(self.gaps[lowest])}.")
+            elif (hidden := max(-self.gaps[name].low for name in tied)) > CLOSE:
+                said.append(f"The noise could hide a gain of up to {percent(hidden)}.")
         phrases: dict[Standing, str] = {
             "better": "Measurably better on the test rows",
             "worse": "Measurably worse",
@@ -113,13 +120,12 @@ class Verdict:
 
     def baseline_reasons(self) -> list[str]:
         """Warn when boosting does not clearly beat a far simpler model."""
-        names = {"constant": "a constant", "ridge": "a ridge model"}
-        return [
-            f"Boosting does not clearly beat {names[model]}: "
-            f"it changes test error by {change(gap)}."
-            for model, gap in self.gain_over.items()
-            if gap.standing != "better" and gap.mean > -_CLEAR_GAIN
-        ][:1]
+        for model, name in (("constant", "a constant"), ("ridge", "a ridge model")):
+            gap = self.gain_over.get(model)
+            if gap and gap.standing != "better" and gap.mean > -_CLEAR_GAIN:
+                verb = "loses to" if gap.standing == "worse" else "does not clearly beat"
+                return [f"Boosting {verb} {name}: it changes test error by {change(gap)}."]
+        return []
 
 
 def decide(evidence: Evidence) -> Verdict | None:

@@ -46,6 +46,8 @@ def _span(gap: Interval) -> str:
     """Write the bounds of a relative gap."""
     if not gap.bounded:
         return "no interval"
+    if gap.low < -0.5 and gap.high > 1:
+        return "very uncertain"
     return f"{percent(gap.low, signed=True)} to {percent(gap.high, signed=True)}"
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -92,7 +93,8 @@ def _panel(
         if index == 0 or x + room > width:
             x, top = 0.05, top + 0.2
         y = 1 - top / height
-        figure.text(x / width, y, "■", color=colour)
+        swatch = Line2D([(x + 0.05) / width], [y + 0.04 / height], marker=marker(label), c=colour)
+        figure.add_artist(swatch)
         figure.text((x + 0.16) / width, y, text, size=9)
         x += room
     top += 0.16 if key else 0.22
@@ -124,7 +126,7 @@ def _ticks(axis: Any, log: bool = False) -> None:
     low, high = sorted(axis.get_view_interval())
     if log and high / low > 4:
         decades = np.log10(high / low)
-        steps = (1,) if decades > 2.5 else (1, 3) if decades > 1.5 else (1, 2, 5)
+        steps = (1,) if decades > 3.2 else (1, 3) if decades > 1.5 else (1, 2, 5)
         axis.set_major_locator(LogLocator(subs=steps, numticks=8))
     else:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -28,8 +28,10 @@ def colours(labels: Iterable[str], ordered: bool = False, uniform: bool = False)
     if any(name in _LIBRARIES for name in names):
         return {name: library_colour(name) for name in names}
     if ordered:
-        ramp = mpl.colormaps["plasma"]
-        return {n: to_hex(ramp(0.82 * i / max(len(names) - 1, 1))) for i, n in enumerate(names)}
+        ramp = mpl.colormaps["magma"]
+        return {
+            n: to_hex(ramp(0.12 + 0.6 * i / max(len(names) - 1, 1))) for i, n in enumerate(names)
+        }
     return {name: _OTHERS[0 if uniform else i % len(_OTHERS)] for i, name in enumerate(names)}
 
 

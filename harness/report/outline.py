@@ -70,6 +70,16 @@ class Chapter:
         own = None if self.kind == "compare" else self._answers[_SUITES[self.kind][0]]
         return own.answer if own else self.verdict.headline
 
+    @property
+    def other_settings(self) -> dict[str, float]:
+        """The recommended value of each regulariser that the run varied."""
+        pick = self.verdict.pick.settings if self.verdict else {}
+        return {
+            name: pick[factor]
+            for factor, name in levers.REGULARISERS.items()
+            if pick and len({one[factor] for one in self.evidence.main}) > 1
+        }
+
     @cached_property
     def cautions(self) -> list[str]:
         return cautions(self.evidence, self.verdict)

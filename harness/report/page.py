@@ -12,11 +12,11 @@ from harness.report.blocks import Chart, Gaps, Heatmap, Lines
 from harness.report.charts import draw
 from harness.report.colours import library_colour
 from harness.report.outline import outline_of
-from harness.run.stored import StoredRun
+from harness.run.stored import StoredRun, replace_file
 
 # Past this, figures are linked from figures/ so that the page stays under 3 MB.
 _INLINE_BYTES = 2_000_000
-_NUMERIC = re.compile(r"[-+]?\d|n/a$|$")
+_NUMERIC = re.compile(r"(under )?[-+]?\d|n/a$|$")
 
 
 class _Figures:
@@ -29,7 +29,7 @@ class _Figures:
 
     def __call__(self, chart: Chart, name: str) -> Markup:
         svg = draw(chart, name)
-        _write(self.folder / f"{name}.svg", svg)
+        replace_file(self.folder / f"{name}.svg", svg)
         self.inlined += len(svg)
         if self.inlined > _INLINE_BYTES:
             return Markup('<img src="figures/{}.svg" alt="{}">').format(name, chart.title)
@@ -59,7 +59,7 @@ def write_report(stored: StoredRun, folder: str | Path) -> Path:
     )
     page = Path(folder) / "report.html"
     template = templates.get_template("report.html")
-    _write(page, template.render(outline=outline_of(stored), meta=stored.meta))
+    replace_file(page, template.render(outline=outline_of(stored), meta=stored.meta))
     return page
 
 
@@ -70,7 +70,3 @@ def _trial_chart(trial: Trial) -> Chart:
     log_x = x_label != "depth"
     line = {y_label: trial.line}
     return Lines(trial.title, x_label, y_label, line, log_x, from_zero=log_x, short=True)
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_bytes(text.encode(errors="replace"))

@@ -42,7 +42,7 @@ WORLDS = {
     ),
     "Early stopping costs no accuracy": ({}, {"error": lambda c: 10 + ("patience" in c)}),
     "A larger leaf minimum curbs overfitting": (
-        {"change": lambda c: {"overfit_ratio": 1 + 1 / c["min_leaf"]}},
+        {"change": lambda c: {"final_train_error": c["train_error"] * (1 - 1 / c["min_leaf"])}},
         {},
     ),
 }

@@ -138,7 +138,7 @@ def test_a_model_no_better_than_a_constant_is_not_recommended(simulate):
 
 
 def test_a_better_ridge_model_is_stated(simulate):
-    assert "does not clearly beat a ridge model" in warnings_of(simulate(lambda _: 25))
+    assert "loses to a ridge model" in warnings_of(simulate(lambda _: 25))
 
 
 def test_timings_of_different_machines_are_not_compared(simulate):

@@ -111,7 +111,9 @@ def more_data(evidence: Evidence, _: Verdict) -> Section | None:
     if not series:
         return None
     fewer, full = series[-2:]
-    growth = full.gap(fewer)
+    # The last step is the best guide to the next; the whole range is the surer test.
+    growth, overall = full.gap(fewer), full.gap(series[0])
+    helps = overall.standing == "better" and growth.mean < -NEGLIGIBLE
     factor = full["train_share"] / fewer["train_share"]
     times = "doubling the rows" if factor == 2 else f"{factor:.2g} times the rows"
     sentences = [
@@ -119,9 +121,10 @@ def more_data(evidence: Evidence, _: Verdict) -> Section | None:
         f"changed test {evidence.metric} by {change(growth)}."
     ]
     answer = f"Unclear: {times} did not measurably cut the error."
-    if growth.standing == "better":
+    if helps:
         answer = f"More data helps: {times} cut the error by {percent(-growth.mean)}."
-        sentences.append("Expect less from the next such step.")
+    if len(series) > 2:
+        sentences.append(f"From {series[0].mean('n_train'):,.0f} rows it was {change(overall)}.")
     grid = Grid.around(evidence.best[full["library"]], evidence)
     if len(grid.usable) > 1:
         usual = min(
@@ -135,7 +138,7 @@ def more_data(evidence: Evidence, _: Verdict) -> Section | None:
             "the usual defaults."
         )
         gains = f"{times} gained {_gain(growth)}, tuning {_gain(tuning)}."
-        if growth.standing == "better" and growth.mean < tuning.mean:
+        if helps and growth.mean < tuning.mean:
             answer = f"Probably yes: {gains}"
         elif tuning.standing == "better" and tuning.mean < growth.mean:
             answer = f"Probably not: {gains}"

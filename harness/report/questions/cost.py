@@ -11,7 +11,7 @@ from harness.analysis.wording import count, listed, number, percent, seconds
 from harness.report.blocks import Bars, Chart, Frontier, Lines, Section, Table
 
 _NEARLY_AS_GOOD = 0.05
-_FAR_WORSE = 2
+_FAR_WORSE = 1.5
 
 
 def cost(evidence: Evidence, verdict: Verdict) -> Section | None:
@@ -52,7 +52,7 @@ def cost(evidence: Evidence, verdict: Verdict) -> Section | None:
     elif fit and len(per_round):
         sentences.append(f"No round of {fit['library']} took far longer than the rest.")
     timed = [row for one in evidence.best.values() if (row := evidence.timing(one)) is not None]
-    hidden = f" {count(len(points) - len(near), 'setting')} with over twice the error lie above."
+    hidden = f" {count(len(points) - len(near), 'setting')} with 50% more error lie off the top."
     return Section(
         "cost",
         "What does accuracy cost?",

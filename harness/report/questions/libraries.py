@@ -40,7 +40,11 @@ def libraries(evidence: Evidence, verdict: Verdict) -> Section | None:
         "libraries",
         "Is any library really better, and is it like for like?",
         _answer(verdict),
-        [*verdict.accuracy_reasons(), _like_for_like(evidence), *_unequal_search(evidence)],
+        [
+            " ".join(verdict.accuracy_reasons()),
+            _like_for_like(evidence),
+            *_unequal_search(evidence),
+        ],
         [Gaps(f"Test {verdict.judged_by} against {name}", gaps)],
         [table, _fidelity_table(evidence)],
     )
@@ -109,7 +113,7 @@ def _fidelity_table(evidence: Evidence) -> Table:
         reasons = dict.fromkeys(filter(None, (one["fidelity_reason"] for one in own)))
         levels = listed(dict.fromkeys(one["fidelity"] for one in own if one["fidelity"]))
         gap = number(gaps[library], 2) if library in gaps else ""
-        rows.append([library, levels, gap, " ".join(list(reasons)[:3])])
+        rows.append([library, levels, gap, "; ".join(list(reasons)[:3])])
     header = ["Library", "Fidelity", "Largest prediction gap", "Why"]
     return Table("Fidelity and parity", header, rows, folded=True)
 

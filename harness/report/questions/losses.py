@@ -30,11 +30,14 @@ _COLUMNS: dict[str, Column] = {
 }
 
 
-def losses(evidence: Evidence, _: Verdict) -> Section | None:
-    series = evidence.sweeps(_FACTORS)
-    own = evidence.sweep(_FACTORS)
+def losses(evidence: Evidence, verdict: Verdict) -> Section | None:
+    series = {
+        library: sorted(fits, key=lambda one: (one["noise"], one["corrupt"]))
+        for library, fits in evidence.sweeps(_FACTORS).items()
+    }
+    own = series[verdict.focus(series)] if series else []
     conditions: dict[str, list[Candidate]] = {}
-    for one in sorted(own, key=lambda one: (one["noise"], one["corrupt"])):
+    for one in own:
         if one["loss"] != "quantile":
             conditions.setdefault(_labels(one), []).append(one)
     conditions = {name: fits for name, fits in conditions.items() if len(fits) > 1}
@@ -45,11 +48,7 @@ def losses(evidence: Evidence, _: Verdict) -> Section | None:
     corrupted = [name for name, fits in conditions.items() if fits[0]["corrupt"]]
     answer = " ".join(_advice(n, conditions[n]) for n in dict.fromkeys([first, *corrupted[-1:]]))
     shown = [name for name in conditions if name not in corrupted[:-1]]
-    in_order = {
-        name: sorted(fits, key=lambda one: (one["noise"], one["corrupt"]))
-        for name, fits in series.items()
-    }
-    tables = by_library(in_order, library, _COLUMNS)
+    tables = by_library(series, library, _COLUMNS)
     return Section(
         "losses",
         "Squared, MAE or Huber?",
@@ -122,9 +121,11 @@ def _charts(conditions: dict[str, list[Candidate]]) -> list[Chart]:
     return charts
 
 
-def asymmetric_cost(evidence: Evidence, _: Verdict) -> Section | None:
+def asymmetric_cost(evidence: Evidence, verdict: Verdict) -> Section | None:
     """Other losses are scored at the 2/3 quantile, so only a fit for that quantile compares."""
-    clean = [one for one in evidence.sweep(_FACTORS) if _labels(one) == _AS_GIVEN]
+    series = evidence.sweeps(_FACTORS)
+    own = series[verdict.focus(series)] if series else []
+    clean = [one for one in own if _labels(one) == _AS_GIVEN]
     others = [one for one in clean if one["loss"] != "quantile"]
     aimed = [c for c in clean if c["loss"] == "quantile" and abs(c["quantile"] - 2 / 3) < 1e-3]
     if not (aimed and others):

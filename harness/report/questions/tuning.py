@@ -6,6 +6,7 @@ from harness.analysis.candidates import Candidate, means
 from harness.analysis.evidence import Evidence, chosen_by
 from harness.analysis.grid import Grid
 from harness.analysis.rules import halving_factor
+from harness.analysis.statistics import CLOSE
 from harness.analysis.verdict import Verdict
 from harness.analysis.wording import change, count, listed, number, percent
 from harness.report.blocks import Heatmap, Lines, Section
@@ -78,7 +79,11 @@ def _grid_sentences(grid: Grid) -> list[str]:
     ]
     if grid.ties:
         places = listed((f"eta {one['eta']:g} at depth {one['depth']}" for one in grid.ties), 4)
-        said.append(f"The folds cannot tell it from {places}.")
+        said.append(f"Tied with it: {places}.")
+    if unclear := grid.standing("unclear"):
+        said.append(
+            f"Noise also leaves {count(len(unclear), 'worse-looking setting')} in the running."
+        )
     costs = {
         factor: max(one.gap(best, "valid_loss").mean for one in grid.along(factor))
         for factor in ("depth", "eta")
@@ -114,7 +119,7 @@ def rounds(evidence: Evidence, verdict: Verdict) -> Section | None:
             ("The same curves, rescaled", "eta x rounds", {n: c["eta"] for n, c in etas.items()}),
         )[: 1 + (len(curves) > 1)]
     ]
-    needs = (f"{'over ' * c.unfinished}{c.rounds:,} at {name}" for name, c in etas.items())
+    needs = (f"{c.rounds:,}{' or more' * c.unfinished} at {name}" for name, c in etas.items())
     per_fold = pick.folds["best_rounds"]
     sentences = [
         f"At depth {pick['depth']} and eta {pick['eta']:g}, the best round of {pick['library']} "
@@ -135,10 +140,10 @@ def rounds(evidence: Evidence, verdict: Verdict) -> Section | None:
     return Section(
         "rounds",
         "How many rounds does each eta need?",
-        f"{listed(needs).capitalize()}.",
+        f"{listed(needs)}.",
         sentences,
         charts,
-        [candidate_table(f"Depth {pick['depth']}", list(etas.values()), columns, pick)],
+        [candidate_table(f"At depth {pick['depth']}", list(etas.values()), columns, pick)],
         note=f"Means over the folds. Dots mark the median best round. {UNFINISHED}",
     )
 
@@ -163,6 +168,8 @@ def overfitting(evidence: Evidence, verdict: Verdict) -> Section:
         )
     elif late.standing == "worse":
         answer = f"After about {count(pick.rounds, 'round')}."
+    elif likely := [depth for depth, gap in gaps.items() if gap.mean > CLOSE]:
+        answer = f"Perhaps at depth {likely[0]}, but the folds are noisy."
     else:
         answer = f"Nowhere measurable up to depth {depths[-1]['depth']}, if you stop in time."
     sentences = [
@@ -192,8 +199,7 @@ def overfitting(evidence: Evidence, verdict: Verdict) -> Section:
         title = f"By round, at {pick.place}"
         charts.append(Lines(title, "rounds", evidence.metric, errors, marks=marks, top=top))
     columns = {"Depth": setting("depth"), "Leaves": mean_of("leaves", 2), "Rounds": best_round}
-    table = candidate_table(
-        f"{pick['library']} at eta {pick['eta']:g}", depths, columns | error_columns(evidence), pick
-    )
+    title = f"The numbers for {pick['library']} at eta {pick['eta']:g}"
+    table = candidate_table(title, depths, columns | error_columns(evidence), pick, len(depths) > 6)
     question = "Where does overfitting start to cost me?"
     return Section("overfitting", question, answer, sentences, charts, [table])

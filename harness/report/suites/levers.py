@@ -1,6 +1,6 @@
 """Sections for suites that move one lever at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -24,7 +24,7 @@ from harness.report.tables import (
     time_column,
 )
 
-_REGULARISERS = {
+REGULARISERS = {
     "min_leaf": "leaf minimum",
     "l2": "l2",
     "subsample": "subsample",
@@ -35,11 +35,6 @@ _REGULARISERS = {
 }
 _ENCODINGS = {"cyclic": "sine and cosine", "target": "target encoding"}
 Series = Mapping[str, Sequence[Candidate]]
-
-
-def _focus(series: Series, verdict: Verdict) -> str:
-    """The recommended library, unless another could run more of the series."""
-    return max(series, key=lambda name: (len(series[name]), name == verdict.pick["library"]))
 
 
 def _lines(series: Series, factor: str, column: str) -> dict[str, pd.Series]:
@@ -56,11 +51,12 @@ def _time_chart(evidence: Evidence, factor: str) -> list[Chart]:
 def eta(evidence: Evidence, verdict: Verdict) -> Section | None:
     if not (series := evidence.sweeps(["eta"])):
         return None
-    own = series[focus := _focus(series, verdict)]
+    own = series[focus := verdict.focus(series)]
     fixed, stopped = best_of(own, "final_valid_error"), best_of(own)
     worst = max(own, key=lambda one: one.gap_between("final_test_error", "test_error").mean)
     budgets = {one["rounds"] for one in own}
     end = f"{min(budgets):,} rounds" if len(budgets) == 1 else "the last round"
+    then = "also" if stopped is fixed else f"eta {stopped['eta']:g}"
     label = f"test {evidence.metric}"
     columns: dict[str, Column] = {
         "Eta": setting("eta"),
@@ -75,8 +71,7 @@ def eta(evidence: Evidence, verdict: Verdict) -> Section | None:
     return Section(
         "eta",
         "What does eta buy?",
-        f"Eta {fixed['eta']:g} is best at {end}, and eta {stopped['eta']:g} when each stops at "
-        "its best round.",
+        f"Eta {fixed['eta']:g} is best at {end}, and {then} when each stops at its best round.",
         [
             f"With {focus} at depth {own[0]['depth']}, {label} at {end} runs from "
             f"{_range(own, 'final_test_error')}; at the best round, from "
@@ -101,7 +96,7 @@ def _range(candidates: Sequence[Candidate], column: str) -> str:
 def depth(evidence: Evidence, verdict: Verdict) -> Section | None:
     if not (series := evidence.sweeps(["depth"])):
         return None
-    own = series[focus := _focus(series, verdict)]
+    own = series[focus := verdict.focus(series)]
     best, deepest = best_of(own), own[-1]
     ties = [one["depth"] for one in Grid(best, list(own)).ties]
     columns = {"Depth": setting("depth"), "Leaves": mean_of("leaves", 2), "Rounds": best_round}
@@ -127,7 +122,7 @@ def depth(evidence: Evidence, verdict: Verdict) -> Section | None:
 def early_stopping(evidence: Evidence, verdict: Verdict) -> Section | None:
     if not (series := evidence.sweeps(STOPPING)):
         return None
-    own = series[focus := _focus(series, verdict)]
+    own = series[focus := verdict.focus(series)]
     full = least_stopped(list(own))
     stopped = [one for one in own if one is not full]
 
@@ -161,8 +156,8 @@ def early_stopping(evidence: Evidence, verdict: Verdict) -> Section | None:
         f"{percent(choice.gap(full).mean, signed=True)} test error.",
         [
             f"With {focus}, it {rule} the validation error of {stopping_name(full)}, which looks "
-            f"back for the best of {full.mean('stopped_rounds'):,.0f} rounds. Its test error is "
-            f"at {change(choice.gap(full))}.",
+            f"back for the best of {full.mean('stopped_rounds'):,.0f} rounds. It changes test "
+            f"error by {change(choice.gap(full))}.",
             f"Keeping all those rounds instead changes test error by "
             f"{change(full.gap_between('final_test_error', 'test_error'))}.",
         ],
@@ -173,12 +168,12 @@ def early_stopping(evidence: Evidence, verdict: Verdict) -> Section | None:
 
 
 def regularization(evidence: Evidence, verdict: Verdict) -> Section | None:
-    varied = {f: evidence.sweeps([f]) for f in _REGULARISERS if sweep(evidence.main, [f])}
+    varied = {f: evidence.sweeps([f]) for f in REGULARISERS if sweep(evidence.main, [f])}
     if not varied:
         return None
     charts, tables, sentences, gains = [], [], [], {}
     for factor, series in varied.items():
-        name, own = _REGULARISERS[factor], series[focus := _focus(series, verdict)]
+        name, own = REGULARISERS[factor], series[focus := verdict.focus(series)]
         loose = own[-1] if factor in ("subsample", "colsample", "bins") else own[0]
         best = best_of(one for one in own if one is not loose)
         gains[f"{name} {best[factor]:g}"] = gap = best.gap(loose, comparisons=len(varied))
@@ -195,16 +190,21 @@ def regularization(evidence: Evidence, verdict: Verdict) -> Section | None:
         title = name.capitalize()
         tables.append(candidate_table(title, fits, columns | error_columns(evidence), None, True))
     helped = [name for name, gap in gains.items() if gap.standing == "better"]
-    answer = f"{listed(helped).capitalize()} measurably cut" if helped else "None measurably cut"
-    question = "Which regularisers help?"
-    return Section("regularization", question, f"{answer} the error.", sentences, charts, tables)
+    answer = f"{listed(helped).capitalize()} measurably cut the error."
+    if not helped:
+        nearest = min(gains, key=lambda name: gains[name].mean)
+        answer = f"None measurably cut the error; {nearest} came nearest."
+    return Section("regularization", "Which regularisers help?", answer, sentences, charts, tables)
+
+
+def _encoding_name(one: Candidate) -> str:
+    return _ENCODINGS.get(one["encoding"], one["encoding"])
 
 
 def encoding(evidence: Evidence, verdict: Verdict) -> Section | None:
     if not (series := evidence.sweeps(["encoding"])):
         return None
-    focus = _focus(series, verdict)
-    name: Callable[[Candidate], str] = lambda one: _ENCODINGS.get(one["encoding"], one["encoding"])  # noqa: E731
+    focus = verdict.focus(series)
     fits = [one for one in evidence.main if one.usable and one["encoding"]]
     charts, sentences, clear = [], [], []
     for level in sorted({one["depth"] for one in fits}):
@@ -212,15 +212,16 @@ def encoding(evidence: Evidence, verdict: Verdict) -> Section | None:
         if not (own := sweep(alike, ["encoding"])):
             continue
         best = best_of(own)
-        gaps = {name(c): c.gap(best, comparisons=pair_count(len(own))) for c in own}
+        leader = _encoding_name(best)
+        gaps = {_encoding_name(c): c.gap(best, comparisons=pair_count(len(own))) for c in own}
         worse = [other for other, gap in gaps.items() if gap.standing == "worse"]
-        clear += [f"{name(best)} beats {listed(worse)} at depth {level}"] * bool(worse)
+        clear += [f"{leader} beats {listed(worse)} at depth {level}"] * bool(worse)
         sentences.append(
-            f"At depth {level}, {name(best)} leads on validation with {focus}; test "
+            f"At depth {level}, {leader} leads on validation with {focus}; test "
             f"{evidence.metric} runs from {_range(own, 'test_error')}."
         )
-        charts.append(Gaps(f"Depth {level}: test error against {name(best)}", gaps))
-    columns = {"Encoding": name, "Depth": setting("depth"), "Rounds": best_round}
+        charts.append(Gaps(f"Depth {level}: test error against {leader}", gaps))
+    columns = {"Encoding": _encoding_name, "Depth": setting("depth"), "Rounds": best_round}
     everything = {library: [c for c in fits if c["library"] == library] for library in series}
     none = f"None of the {count(len(series[focus]), 'encoding')} is measurably better"
     return Section(

@@ -8,6 +8,7 @@ from harness.analysis.wording import count, listed, number
 from harness.report.blocks import Bars, Lines, Section
 from harness.report.questions.cost import timing_table
 
+_FACTORS = ("rows", "columns", "depth", "threads")
 _SHAPE = ["dataset", "loss", "eta", "depth", "rounds", "threads"]
 _MEASURES = {
     "fit_seconds": ("Fit time", "seconds"),
@@ -21,7 +22,7 @@ def speed(timings: pd.DataFrame) -> list[Section]:
     if timings.empty:
         return []
     timings = timings.assign(predict_rate=timings.predict_seconds / timings.predict_rows * 1e6)
-    scaling = (_scaling(timings, factor) for factor in ("rows", "columns", "depth", "threads"))
+    scaling = (_scaling(timings, factor) for factor in _FACTORS)
     return [_fastest(timings), *filter(None, scaling)]
 
 
@@ -43,8 +44,8 @@ def _fastest(timings: pd.DataFrame) -> Section:
         "Which library is fastest?",
         answer,
         [
-            f"That is the geometric mean over {count(len(shared), 'shared case')}. Of all "
-            f"{len(times)}, the fastest: {listed(f'{name} in {n}' for name, n in wins.items())}.",
+            f"That is the geometric mean over {count(len(shared), 'shared case')}. "
+            f"Of all {len(times)}, {listed(f'{name} won {n}' for name, n in wins.items())}.",
             "Each fit ran alone, warmed up, and is the median of its repeats.",
         ],
         [Bars("Fit time against the fastest in each case", "times as long", typical.to_frame())],
@@ -74,7 +75,13 @@ def _scaling(timings: pd.DataFrame, factor: str) -> Section | None:
     return Section(
         factor,
         f"How does the cost change with {factor}?",
-        f"From {low:,.0f} to {high:,.0f}, fit time is multiplied by {factors}.",
+        f"Going from {low:,.0f} to {high:,.0f} multiplies fit time by {factors}.",
         [f"By library: {listed(f'{name} {number(x, 2)}' for name, x in growth.items())}."],
         charts,
+        note=f"At {_held_fixed(next(iter(series.values())))}. Rows are training rows.",
     )
+
+
+def _held_fixed(series: pd.DataFrame) -> str:
+    names = (name for name in (*_FACTORS, "rounds") if name in series)
+    return listed(f"{name} = {series[name].iloc[0]:,.0f}" for name in names)
