@@ -10,7 +10,7 @@ from rich.table import Table
 from harness.analysis.wording import printable
 from harness.data.dataset import Dataset
 from harness.data.splits import split_kind
-from harness.run.cell import Plan
+from harness.run.cell import Cell, Plan, Timing
 from harness.run.plan_cost import Shape, total_seconds
 
 MAX_FINDINGS = 12
@@ -35,8 +35,9 @@ def print_dataset(dataset: Dataset, console: Console) -> None:
         ),
         style="bold",
     )
-    _print_items([finding.message for finding in dataset.findings[:MAX_FINDINGS]], console)
-    if (more := len(dataset.findings) - MAX_FINDINGS) > 0:
+    messages = list(dict.fromkeys(finding.message for finding in dataset.findings))
+    _print_items(messages[:MAX_FINDINGS], console)
+    if (more := len(messages) - MAX_FINDINGS) > 0:
         _print_items([f"{more} more findings: `boostbench inspect` lists them all."], console)
 
 
@@ -44,9 +45,13 @@ def print_plan(plan: Plan, datasets: Mapping[str, Dataset], out: Path, console: 
     """Show what is about to run, and roughly how much work it is."""
     for dataset in datasets.values():
         print_dataset(dataset, console)
-    work = [*plan.cells, *plan.timings]
+    work: list[Cell | Timing] = [*plan.cells, *plan.timings]
     seconds = total_seconds(work, {name: Shape.of(each) for name, each in datasets.items()})
-    size = f"{seconds:,.0f} CPU seconds" if seconds < 200 else f"{seconds / 60:,.0f} CPU minutes"
+    size = (
+        f"{max(2, seconds):.0f} CPU seconds"
+        if seconds < 200
+        else f"{seconds / 60:,.0f} CPU minutes"
+    )
     counts = {"cells": len(plan.cells), "timings": len(plan.timings)}
     parts = " and ".join(f"{count:,} {noun}" for noun, count in counts.items() if count)
     console.print(f"\nPlan: {parts}, roughly {size}", style="bold")
@@ -93,5 +98,5 @@ def _values(values: Iterable[Any]) -> str:
 
 
 def _print_items(items: Iterable[str], console: Console) -> None:
-    for item in items:
+    for item in dict.fromkeys(items):
         console.print(f"  - {printable(item)}", soft_wrap=True)

@@ -20,6 +20,7 @@ from harness.errors import InputError
 from harness.run.plan import plan_compare
 from harness.run.suite import FORMAT_VERSION, Suite, Sweep, builtin_suites, given, load_suite
 from harness.run.suite_data import load_source, sample_rows, smaller_copies
+from harness.run.suite_encoding import ready_to_encode
 from harness.run.suite_plan import on_table, plan_suite, quick_size
 
 
@@ -106,8 +107,8 @@ def run_suite(
             tables = [make_dataset(table, roles)]
             tables += smaller_copies(table, roles, loaded.slices, loaded.seed)
         loaded = on_table(loaded, tables[0].name)
-    datasets = {dataset.name: dataset for dataset in tables}
-    plan = plan_suite(Path(suite).stem, loaded, datasets, quick, column)
+    datasets, encode = ready_to_encode(loaded, tables, column)
+    plan = plan_suite(Path(suite).stem, loaded, datasets, quick, encode)
     return conduct(plan, datasets, out, pool, quiet)
 
 

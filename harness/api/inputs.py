@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,8 @@ from harness.errors import InputError
 from harness.run.suite import given, listed, suggestion
 from harness.run.suite_data import read_for
 
-Data = str | Path | pd.DataFrame | np.ndarray
-Target = str | int | pd.Series | np.ndarray | list[Any]
+Data: TypeAlias = str | Path | pd.DataFrame | np.ndarray
+Target: TypeAlias = str | int | pd.Series | np.ndarray | list[Any]
 
 DEMO_TABLE = "concrete"
 _ROLES = [field.name for field in fields(Roles) if field.name != "target"]

@@ -74,7 +74,8 @@ def thin_slow_library(
     Large etas come first, as they need few rounds, then depths near 6, which are seldom far off.
     """
     settings: dict[Cell | Timing, list[Cell | Timing]] = {}
-    for item in (*work.cells, *work.timings):
+    items: list[Cell | Timing] = [*work.cells, *work.timings]
+    for item in items:
         if item.library == SLOW_LIBRARY:
             setting = replace(item, fold=0) if isinstance(item, Cell) else item
             settings.setdefault(setting, []).append(item)

@@ -48,7 +48,7 @@ Kind = Literal[
 def listed(value: Any) -> list[Any]:
     """Accept one value or many, NumPy's included."""
     many = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-    values = value if many and getattr(value, "ndim", 1) else [value]
+    values = value if many and getattr(value, "ndim", None) != 0 else [value]
     return [item.item() if hasattr(item, "item") else item for item in values]
 
 
@@ -192,7 +192,7 @@ class Source(Section):
 class Quick(Section):
     """What `--quick` shrinks."""
 
-    folds: Folds = 2
+    folds: Folds = 3
     rows: RowCount = 600
     rounds_share: Share = 0.25
     datasets: Axis[str] | None = None

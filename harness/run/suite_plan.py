@@ -1,15 +1,15 @@
 """The plan of a suite: at its full or quick size, on its own tables or on the user's."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from harness.data.dataset import Dataset
-from harness.errors import InputError
 from harness.run import plan_cost
 from harness.run.cell import Plan
 from harness.run.plan import thin_slow_library
 from harness.run.plan_cost import Shape
 from harness.run.plan_sweep import expand
-from harness.run.suite import Suite, Sweep, suggestion
+from harness.run.suite import Suite, Sweep
 from harness.spec import Spec
 
 
@@ -28,7 +28,7 @@ def quick_size(suite: Suite, folds: int | None = None) -> Suite:
 
 def _shortened(sweep: Sweep, share: float) -> Sweep:
     if sweep.horizon and not sweep.rounds:
-        shorter = {"horizon": sweep.horizon * share}
+        shorter: dict[str, Any] = {"horizon": sweep.horizon * share}
     else:
         shorter = {"rounds": [max(1, round(n * share)) for n in sweep.rounds or [Spec.rounds]]}
     return sweep.model_copy(update={**shorter, "repeats": min(sweep.repeats, 2)})
@@ -48,13 +48,9 @@ def plan_suite(
     suite: Suite,
     datasets: Mapping[str, Dataset],
     quick: bool = False,
-    column: str | None = None,
+    encode: Mapping[str, str] = {},
 ) -> Plan:
-    """List every cell of `suite`. `column` is the one whose encoding varies, if any does."""
-    varies = any(sweep.encoding for sweep in suite.sweep)
-    if column and not varies:
-        raise InputError(f"The suite {name} varies no encoding, so --column has no effect.")
-    encode = {key: _encoded(dataset, column) for key, dataset in datasets.items() if varies}
+    """List every cell of `suite`. `encode` names, by dataset, the column whose encoding varies."""
     work = expand(suite, datasets, encode)
     if not suite.data and not suite.libraries:
         shapes = {key: Shape.of(dataset) for key, dataset in datasets.items()}
@@ -70,22 +66,4 @@ def plan_suite(
         )
     return Plan(
         name, suite.kind, suite.question, suite.folds, suite.seed, work.cells, work.timings, notes
-    )
-
-
-def _encoded(dataset: Dataset, column: str | None) -> str:
-    """Find the feature called `column`, or else the month."""
-    names = {name.casefold(): name for name in dataset.features}
-    if column:
-        if column in dataset.features:
-            return column
-        if column.casefold() in names:
-            return names[column.casefold()]
-        hint = suggestion(column, list(dataset.features)[:30])
-        raise InputError(f"{dataset.name} has no feature called {column!r}. {hint}")
-    for folded, name in names.items():
-        if folded.rstrip(")").endswith("month"):
-            return name
-    raise InputError(
-        f"{dataset.name} has no month or date column to encode. Name another with --column."
     )

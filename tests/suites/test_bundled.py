@@ -1,29 +1,34 @@
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pytest
 
 from harness.adapters.registry import DEFAULT_LIBRARIES
+from harness.data.prepare import Treatment, prepare_fold
 from harness.data.sources import load_builtin
 from harness.errors import InputError
 from harness.run.plan_cost import Shape, total_seconds
 from harness.run.suite import builtin_suites, load_suite
 from harness.run.suite_data import load_source
+from harness.run.suite_encoding import ready_to_encode
 from harness.run.suite_plan import on_table, plan_suite, quick_size
 
 
 @cache
 def planned(name, quick=False):
     suite = quick_size(load_suite(name)) if quick else load_suite(name)
-    datasets = {source.label: load_source(source, Path(), 0) for source in suite.data}
-    plan = plan_suite(name, suite, datasets, quick)
+    tables = [load_source(source, Path(), 0) for source in suite.data]
+    datasets, encode = ready_to_encode(suite, tables, None)
+    plan = plan_suite(name, suite, datasets, quick, encode)
     shapes = {key: Shape.of(dataset) for key, dataset in datasets.items()}
     return plan, total_seconds([*plan.cells, *plan.timings], shapes)
 
 
-def on(name, dataset, **options):
+def on(name, dataset, column=None):
     suite = on_table(load_suite(name), dataset.name)
-    return plan_suite(name, suite, {dataset.name: dataset}, **options)
+    datasets, encode = ready_to_encode(suite, [dataset], column)
+    return plan_suite(name, suite, datasets, encode=encode)
 
 
 @pytest.mark.parametrize("name", builtin_suites())
@@ -60,13 +65,24 @@ def test_each_suite_can_be_aimed_at_another_table(name):
         ("classification", "concrete", {}, "needs classes"),
         ("losses", "binary", {}, "numeric target"),
         ("encoding", "concrete", {}, "--column"),
-        ("encoding", "concrete", {"column": "agee"}, "Did you mean 'age'"),
+        ("encoding", "concrete", {"column": "agee"}, "'age'"),
         ("eta", "concrete", {"column": "age"}, "no effect"),
     ],
 )
 def test_a_suite_that_does_not_suit_the_table_says_why(name, table, options, expected):
     with pytest.raises(InputError, match=expected):
         on(name, load_builtin(table, rows=200), **options)
+
+
+def test_a_date_gives_the_month_to_encode_and_no_second_one():
+    sales = load_builtin("daily_sales")
+    undated = replace(sales, features=sales.features.drop(columns="month"))
+    datasets, encode = ready_to_encode(load_suite("encoding"), [undated], None)
+    dataset, column = datasets[sales.name], encode[sales.name]
+    assert list(dataset.features[column]) == list(sales.features["month"])
+    fold = prepare_fold(dataset, 0, 3, 0, Treatment(encoding="cyclic", encode_column=column))
+    months = [name for name in fold.feature_names if "month" in name]
+    assert months == [f"{column} (sin)", f"{column} (cos)"]
 
 
 def test_native_mode_refuses_a_sweep_that_it_would_ignore():
