@@ -111,7 +111,8 @@ def _joined(data: Data, values: Any) -> tuple[pd.DataFrame, str]:
             "Give one value a row, or the name of a column."
         )
     column = pd.Series(values)
-    if frame is data and isinstance(values, pd.Series) and not values.index.equals(frame.index):
+    both_indexed = isinstance(data, pd.DataFrame) and isinstance(values, pd.Series)
+    if both_indexed and not column.index.equals(frame.index):
         raise InputError(
             "The target and the frame have different indexes. Align them, or pass "
             "target.to_numpy() to match them by position."

@@ -34,7 +34,7 @@ def grid(
         list[str] | None,
         _list("Any of squared_error, absolute_error, huber, quantile, poisson, log_loss."),
     ] = None,
-    rounds: Annotated[int | None, Option(help="Most trees a fit. By default, by eta.")] = None,
+    rounds: Annotated[list[str] | None, _list("Most trees a fit. By default, by eta.")] = None,
     threads: Annotated[int | None, Option(help="Threads of each fit. [default: 1]")] = None,
 ) -> None:
     """What `compare` sweeps."""

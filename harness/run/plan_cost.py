@@ -4,7 +4,7 @@ All constants that size a plan are here. Costs are CPU seconds on one core of a 
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from harness.data.dataset import Dataset
@@ -14,6 +14,7 @@ from harness.spec import Spec
 # Budgets of the default `compare`, whose side studies add about a tenth to the grid.
 GRID_SECONDS = 100.0
 TIMING_SECONDS = 8.0
+TIMING_SHARE_OF_GRID = 0.1
 SLOW_LIBRARY_SECONDS = 20.0
 # Budgets of the slow library when a suite runs on a user's table.
 SLOW_LIBRARY_SUITE_SECONDS = 120.0
@@ -74,12 +75,15 @@ def fit_seconds(library: str, spec: Spec, shape: Shape) -> float:
 
 def total_seconds(work: Iterable[Cell | Timing], shapes: Mapping[str, Shape]) -> float:
     """Estimate cells and timings together. Cells that differ only in when to stop share a fit."""
-    fits = {
-        replace(item, stopping=None, fixed_rounds=False) if isinstance(item, Cell) else item
-        for item in work
-    }
+    fits: dict[Hashable, Cell | Timing] = {}
+    for item in sorted(work, key=lambda item: item.spec.rounds):
+        if isinstance(item, Cell):
+            model = replace(item.spec, rounds=1)
+            fits[item.dataset, item.library, model, item.fold, item.treatment] = item
+        else:
+            fits[item] = item
     return math.fsum(
         fit_seconds(item.library, item.spec, shapes[item.dataset])
         * (item.repeats if isinstance(item, Timing) else item.treatment.train_share)
-        for item in fits
+        for item in fits.values()
     )

@@ -13,7 +13,7 @@ from harness.data.splits import split_kind
 from harness.limits import MAX_ROUNDS
 from harness.run import plan_cost
 from harness.run.cell import Cell, Plan, Stopping, Timing
-from harness.run.plan_cost import Shape, fit_seconds
+from harness.run.plan_cost import Shape, fit_seconds, total_seconds
 from harness.run.stored import best_settings, spec_of
 from harness.spec import Spec
 
@@ -67,14 +67,15 @@ def side_studies(plan: Plan, dataset: Dataset, best: Sequence[Winner]) -> list[C
     winner = next((each for each in best if each.library == STUDY_LIBRARY), best[0])
     rounds = min(MAX_ROUNDS, winner.planned_rounds, round(HEADROOM * winner.spec.rounds) + PATIENCE)
     base = Cell(dataset.name, winner.library, replace(winner.spec, rounds=rounds), 0)
-    variants = [
-        replace(base, study="reference"),
-        replace(base, study="explain", explain=True),
-        *_honesty_checks(base, dataset),
-    ]
+    explain = replace(base, study="explain", explain=True)
+    variants = list(_honesty_checks(base, dataset))
     if winner.library == STUDY_LIBRARY:
-        variants += _rules_of_thumb(base, dataset)
-    return [replace(cell, fold=fold) for cell in variants for fold in range(plan.folds)]
+        variants += [explain, *_rules_of_thumb(base, dataset)]
+    if variants:
+        variants.insert(0, replace(base, study="reference"))
+    cells = [replace(cell, fold=fold) for cell in variants for fold in range(plan.folds)]
+    # A peer explains its first fold only: more would be a large share of a short sweep.
+    return cells if explain in cells else [*cells, explain]
 
 
 def _honesty_checks(base: Cell, dataset: Dataset) -> Iterator[Cell]:
@@ -111,10 +112,13 @@ def winner_timings(
     plan: Plan, datasets: Mapping[str, Dataset], best: Sequence[Winner]
 ) -> list[Timing]:
     """Time each library at its best settings, as often as its share of the budget allows."""
+    shapes = {name: Shape.of(dataset) for name, dataset in datasets.items()}
+    share = plan_cost.TIMING_SHARE_OF_GRID * total_seconds(plan.cells, shapes)
+    budget = min(plan_cost.TIMING_SECONDS, share)
     timings = []
     for winner in best:
-        cost = fit_seconds(winner.library, winner.spec, Shape.of(datasets[winner.dataset]))
-        affordable = int(plan_cost.TIMING_SECONDS / len(best) / cost)
+        cost = fit_seconds(winner.library, winner.spec, shapes[winner.dataset])
+        affordable = int(budget / len(best) / cost)
         timings.append(Timing(*winner[:3], repeats=min(5, max(2, affordable))))
         if winner.library == STUDY_LIBRARY and plan.kind == "compare":
             timings += _eta_timings(plan, winner)

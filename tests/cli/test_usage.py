@@ -47,7 +47,7 @@ def test_run_without_a_name_lists_the_suites(boostbench):
         (f"{COMPARE} --eta 0", "eta must be above 0"),
         (f"{COMPARE} --depth 99", "depth"),
         (f"{COMPARE} --folds 0", "folds"),
-        (f"{COMPARE} --rounds many", "--rounds"),
+        (f"{COMPARE} --rounds many", "rounds should be a valid integer"),
         (f"{COMPARE} --seed -1", "seed"),
         (f"{COMPARE} --workers 0", "workers"),
         (f"{COMPARE} --libraries xgb", "xgboost"),
