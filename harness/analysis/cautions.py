@@ -56,9 +56,11 @@ def split_errors(evidence: Evidence) -> dict[str, float]:
 
 def flattering_split(evidence: Evidence) -> list[str]:
     errors = split_errors(evidence)
-    if evidence.info["split"] == "time" or not errors:
+    if evidence.info["split"] == "time":
         return []
-    if errors["time"] <= (1 + _FLATTERING) * errors["random"]:
+    if not errors and (evidence.cells.time_split != "").any():
+        return ["The random split may flatter the score: a split on the dates could not be scored."]
+    if not errors or errors["time"] <= (1 + _FLATTERING) * errors["random"]:
         return []
     column = evidence.sweep(["time_split", "shuffled"])[-1]["time_split"]
     return [

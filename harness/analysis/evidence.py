@@ -109,11 +109,11 @@ class Evidence:
         by_round = rows.groupby("rounds")[["train", "valid", "test"]]
         return by_round.mean()[by_round.size() == len(candidate.cells)].dropna()
 
-    def baseline(self, model: str, candidate: Candidate) -> pd.Series:
-        """A baseline's test error by fold, on the same rows as `candidate`."""
+    def baseline(self, model: str, candidate: Candidate) -> pd.DataFrame:
+        """A baseline's test scores by fold, on the same rows as `candidate`."""
         rows = self._own(self.run.baselines)
         rows = rows[(rows.model == model) & (rows.treatment == candidate["treatment"])]
-        return rows.groupby("fold").test_error.mean().dropna()
+        return rows.groupby("fold")[["test_error", "test_mae"]].mean().dropna(subset="test_error")
 
     def timing(self, candidate: Candidate) -> pd.Series | None:
         """The timing pass's row for these settings, at the rounds nearest the best."""

@@ -24,7 +24,7 @@ _CLEAR_GAIN = 0.1
 
 @dataclass(frozen=True)
 class Verdict:
-    """`gaps` holds each other library's test score against the pick's, in the metric `judged_by`.
+    """`score` is the pick's test score in the metric `judged_by`, and `gaps` are against it.
 
     `behind` holds the libraries that validation ruled out, each with its gap to the leader there.
     `fit_seconds` is set only when the clock settled a tie, and holds the tied libraries.
@@ -33,6 +33,7 @@ class Verdict:
     pick: Candidate
     error: Interval
     judged_by: str
+    score: float
     gaps: dict[str, Interval]
     behind: dict[str, Interval]
     fit_seconds: dict[str, float]
@@ -110,7 +111,11 @@ class Verdict:
         if not self.fit_seconds:
             close = [name for name in self.standing("tie") if name in self.behind]
             gaps = listed(f"{name} at {change(self.behind[name])}" for name in close)
-            return [f"Time did not decide: the validation rows ruled out {gaps}."] if close else []
+            return (
+                [f"Time did not decide, as there was no tie on validation: {gaps}."]
+                if close
+                else []
+            )
         first, second = sorted(self.fit_seconds, key=self.fit_seconds.__getitem__)[:2]
         return [
             f"Of the libraries tied on validation, {first} fits in "
@@ -124,7 +129,7 @@ class Verdict:
             gap = self.gain_over.get(model)
             if gap and gap.standing != "better" and gap.mean > -_CLEAR_GAIN:
                 verb = "loses to" if gap.standing == "worse" else "does not clearly beat"
-                return [f"Boosting {verb} {name}: it changes test error by {change(gap)}."]
+                return [f"Boosting {verb} {name}: test {self.judged_by} differs by {change(gap)}."]
         return []
 
 
@@ -143,17 +148,24 @@ def decide(evidence: Evidence) -> Verdict | None:
     pick = evidence.best[min(fit_seconds, key=fit_seconds.__getitem__)] if fit_seconds else leader
     judging = _OWN_TEST_COLUMN.get(selection_metric(pick["loss"]) if one_loss else "", "test_error")
     baselines = {model: evidence.baseline(model, pick) for model in ("constant", "ridge")}
-    baselines = {model: errors for model, errors in baselines.items() if len(errors)}
-    errors = pick.folds["test_error"]
+    baselines = {model: folds for model, folds in baselines.items() if len(folds)}
     return Verdict(
         pick=pick,
         error=pick.interval(),
         judged_by=evidence.metric if judging == "test_error" else chosen_by(pick),
+        score=pick.mean(judging),
         gaps={c["library"]: c.gap(pick, judging, comparisons) for c in entrants if c is not pick},
         behind={library: lag for library, lag in lags.items() if lag.standing != "tie"},
         fit_seconds=fit_seconds,
-        baselines={model: mean_interval(b, pick.overlap) for model, b in baselines.items()},
-        gain_over={model: paired_gap(errors, b, pick.overlap) for model, b in baselines.items()},
+        baselines={
+            model: mean_interval(b.test_error, pick.overlap) for model, b in baselines.items()
+        },
+        # A quantile fit gives up RMSE on purpose, and no baseline has a pinball loss.
+        gain_over={
+            model: paired_gap(pick.folds[judging], folds[judging], pick.overlap)
+            for model, folds in baselines.items()
+            if judging in folds
+        },
     )
 
 

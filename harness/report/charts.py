@@ -73,7 +73,9 @@ def _fit(text: str, letters: int) -> str:
 
 
 def _letters(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    """Estimate the width of `text`, in small Latin letters."""
+    wide = sum(unicodedata.east_asian_width(c) in "WF" or c in "MW" for c in text)
+    return len(text) + wide + sum(map(str.isupper, text)) // 4
 
 
 def _panel(
@@ -120,6 +122,10 @@ def _tick(value: float, _position: int = 0) -> str:
         if abs(value) >= max(size, 1e5):
             return f"{value / size:.4g}{suffix}"
     return f"{value:,.5g}"
+
+
+def _short(value: float, digits: int) -> str:
+    return _tick(value) if value >= 1e5 or value.is_integer() else number(value, digits)
 
 
 def _ticks(axis: Any, log: bool = False) -> None:
@@ -202,7 +208,7 @@ def _heatmap(chart: Heatmap) -> Figure:
                 # The square root spreads the colours over the cells near the best.
                 shade = min(max(error - chart.best, 0) / (chart.worst - chart.best), 1) ** 0.5
                 fill = ramp(0.14 + 0.82 * shade)
-                text = number(error) if error < 1e5 else _tick(float(f"{error:.4g}"))
+                text = _short(error, 4)
                 text = "★" * (place == chart.starred) + text + "†" * (place in chart.unfinished)
             edge = "#e66100" if place in chart.outlined else "none"
             corner = (column - 0.47, row - 0.44)
@@ -260,7 +266,7 @@ def _bars(chart: Bars) -> Figure:
         axes.barh(rows, values.fillna(0), height=0.66 / bars, color=colour if key else by_row)
         for row, value in zip(rows, values, strict=True):
             if bars == 1 or np.isnan(value):
-                text = "\u00a0" + ("no result" if np.isnan(value) else number(value, 3))
+                text = "\u00a0" + ("no result" if np.isnan(value) else _short(float(value), 3))
                 axes.text(np.nan_to_num(value), row, text, va="center", size=8.5, color=MUTED)
     axes.margins(x=0.18 if bars == 1 else 0.04)
     _ticks(axes.xaxis)

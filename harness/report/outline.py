@@ -27,7 +27,7 @@ Question = Callable[[Evidence, Verdict], Section | None]
 
 # The questions of `compare`, with what a run needs for each to have an answer.
 _COMPARE: dict[Question, str] = {
-    libraries: "which library is better (needs two libraries)",
+    libraries: "which library is better (needs two with a usable fit)",
     eta_and_depth: "which eta and depth (needs two settings)",
     rounds: "how many rounds (needs learning curves)",
     overfitting: "",

@@ -20,7 +20,7 @@ def setting(name: str) -> Column:
 
 
 def best_round(one: Candidate) -> str:
-    return f"{one.rounds:,}{'†' * one.unfinished}"
+    return f"{one.rounds:,}{' †' * one.unfinished}"
 
 
 def error_columns(evidence: Evidence) -> dict[str, Column]:

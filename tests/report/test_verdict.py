@@ -65,7 +65,7 @@ def test_a_lead_on_validation_alone_is_not_called_a_tie(simulate):
     )
     verdict = judged(run)[1]
     assert verdict.headline == "No clear winner. Use ours: it leads on validation."
-    assert "validation rows ruled out xgboost" in verdict.cost_reasons()[0]
+    assert "no tie on validation: xgboost at +5" in verdict.cost_reasons()[0]
 
 
 def test_equal_libraries_seldom_get_a_winner(simulate):
@@ -135,6 +135,24 @@ def test_a_flattering_random_split_is_stated(simulate, by_time, flattered):
 def test_a_model_no_better_than_a_constant_is_not_recommended(simulate):
     verdict = judged(simulate(lambda _: 40))[1]
     assert verdict.headline == "Boosting does no better than a constant here."
+
+
+def test_a_quantile_fit_is_judged_by_its_own_loss(simulate):
+    run = simulate(
+        lambda _: 50,
+        variants=[{"loss": "quantile"}],
+        change=lambda c: {
+            "test_pinball": c["test_pinball"] / (5 if c["library"] == "xgboost" else 4)
+        },
+    )
+    verdict = judged(run)[1]
+    assert verdict.headline == "Use xgboost: it is the most accurate."
+    assert verdict.baseline_reasons() == []
+
+
+def test_a_time_split_that_could_not_be_scored_is_stated(simulate):
+    forward = {"study": "other_split", "time_split": "day", "status": "unsupported"}
+    assert "may flatter" in warnings_of(simulate(studies=[{"study": "reference"}, forward]))
 
 
 def test_a_better_ridge_model_is_stated(simulate):

@@ -121,9 +121,10 @@ def rounds(evidence: Evidence, verdict: Verdict) -> Section | None:
     ]
     needs = (f"{c.rounds:,}{' or more' * c.unfinished} at {name}" for name, c in etas.items())
     per_fold = pick.folds["best_rounds"]
+    spread = " to ".join(dict.fromkeys(f"{n:,.0f}" for n in (per_fold.min(), per_fold.max())))
     sentences = [
         f"At depth {pick['depth']} and eta {pick['eta']:g}, the best round of {pick['library']} "
-        f"ranged from {per_fold.min():,.0f} to {per_fold.max():,.0f} over the folds."
+        f"was {spread} over the folds."
     ]
     if factor := halving_factor(grid):
         sentences.append(
