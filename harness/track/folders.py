@@ -130,7 +130,9 @@ def _costs(
             # Either head has no number, or the two folders hold one and the same measurement.
             yield row
         elif metric == "peak_mb":
-            yield row if after[metric] - before > MEMORY_GRAIN_MB else replace(row, verdict="pass")
+            small = row.verdict == "regression" and after[metric] - before <= MEMORY_GRAIN_MB
+            note = f"within {MEMORY_GRAIN_MB:g} MB"
+            yield replace(row, verdict="pass", note=note) if small else row
         elif not same_processor:
             yield replace(row, verdict="inconclusive", note="timed on different processors")
         else:

@@ -22,11 +22,15 @@ def track(commits: str | None = None, machine: str | None = None) -> int:
     if importlib.util.find_spec("asv") is None:
         raise InputError("`track` needs asv. Install it with: pip install '.[track]'")
     from asv.config import Config
+    from asv.util import UserError
 
     root = repository_root()
     if not (root / "asv.conf.json").is_file():
         raise InputError(f"{root} has no asv.conf.json. Run this inside a clone of boostbench.")
-    config = Config.load(root / "asv.conf.json")
+    try:
+        config = Config.load(root / "asv.conf.json")
+    except UserError as error:
+        raise InputError(f"asv.conf.json is damaged: {error}") from error
     named = named_commits(commits) if commits else []
     machine = _register(machine)
     chosen = named or _since_last_measured(root / config.results_dir / machine)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -27,27 +28,40 @@ class Install:
     variables: dict[str, str]
 
 
+class _Config(NamedTuple):
+    """What the gate takes from asv.conf.json."""
+
+    pins: dict[str, str]
+    variables: dict[str, str]
+    benchmark_dir: str
+
+
 def install_pair(base: str, head: str) -> tuple[Install, Install]:
     """Install two commits over one set of pinned dependencies. Where they differ, head's win."""
-    new = _asv_config(head)
-    old = _asv_config(base) if is_known(f"{base}:asv.conf.json") else new
-    pins = old["matrix"]["req"] | new["matrix"]["req"]
+    new = _read_config(head)
+    old = _read_config(base) if is_known(f"{base}:asv.conf.json") else new
+    requirements = [f"{name}=={pin}" for name, pin in sorted((old.pins | new.pins).items())]
     cache = user_cache_path("boostbench", ensure_exists=True)
     with FileLock(cache / "lock"):
-        environment = _environment(cache, [f"{name}=={pins[name]}" for name in sorted(pins)])
-        variables = new["matrix"]["env_nobuild"]
+        environment = _environment(cache, requirements)
         return (
-            _install(base, environment, old["benchmark_dir"], variables),
-            _install(head, environment, new["benchmark_dir"], variables),
+            _install(base, environment, old.benchmark_dir, new.variables),
+            _install(head, environment, new.benchmark_dir, new.variables),
         )
 
 
-def _asv_config(commit: str) -> dict:
+def _read_config(commit: str) -> _Config:
     purpose = f"read asv.conf.json in {commit[:8]}, which says how to measure it"
+    text = output_of(["git", "show", f"{commit}:asv.conf.json"], purpose)
     try:
-        return json.loads(output_of(["git", "show", f"{commit}:asv.conf.json"], purpose))
-    except json.JSONDecodeError as error:
-        raise InputError(f"asv.conf.json in {commit[:8]} is not plain JSON: {error}.") from error
+        config = json.loads(text)
+        matrix = config["matrix"]
+        return _Config(dict(matrix["req"]), dict(matrix["env_nobuild"]), config["benchmark_dir"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"asv.conf.json in {commit[:8]} is damaged ({error!r}). It must be plain JSON with "
+            "benchmark_dir, matrix.req and matrix.env_nobuild."
+        ) from error
 
 
 def _environment(cache: Path, requirements: list[str]) -> Path:

@@ -164,3 +164,12 @@ def test_bad_input_names_its_cause(git, base, options, message):
     git("commit", "--quiet", "--allow-empty", "--message", "Start")
     with pytest.raises(InputError, match=message):
         gate(base, **options)
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"matrix": {}}'])
+def test_a_damaged_config_is_not_taken_for_a_regression(git, text):
+    Path("asv.conf.json").write_text(text)
+    git("add", ".")
+    git("commit", "--quiet", "--message", "Start")
+    with pytest.raises(InputError, match="is damaged"):
+        gate("HEAD")

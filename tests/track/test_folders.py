@@ -82,6 +82,10 @@ def test_a_crash_in_both_runs_still_fails_but_an_unsupported_cell_does_not(run):
     assert (gate(crashed, crashed), gate(unsupported, unsupported)) == (1, 0)
 
 
+def test_a_few_megabytes_are_noise_whatever_their_share(run):
+    assert gate(run("base", timing={"peak_mb": 0.4}), run("head", timing={"peak_mb": 3.0})) == 0
+
+
 def test_bench_picks_the_metrics(run):
     base, head = run("base"), run("head", timing={"fit_seconds": 2.0})
     assert (gate(base, head, bench="test_"), gate(base, head, bench="seconds")) == (0, 1)
