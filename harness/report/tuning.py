@@ -31,7 +31,7 @@ def print_tuning(summary: dict[str, Any], console: Console) -> None:
         f"{number(summary['seconds'], 2)} s."
     )
     if len(errors) > 1:
-        say("Each fold ran its own search. Errors pool them all; settings are the most typical's.")
+        say("Each fold ran its own search. Errors are their mean; settings are from a typical one.")
     console.print(_levers(summary, metric))
     say(f"The peers, on {count(summary['peer_test_rows'], 'row')} of one test fold:")
     console.print(_peers(summary, metric))

@@ -33,6 +33,7 @@ from harness.spec import Loss, Spec
 # Shares of the budget. The peers get what is left.
 SEARCH_SHARE = 0.6
 REFIT_SHARE = 0.22
+LEAST_PEER_SHARE = 0.1
 # A refit has more rows and more rounds than the fit that it repeats.
 REFIT_COST = 1.5
 # About what one search needs, counted in fits of the starting spec.
@@ -73,13 +74,12 @@ def tune(
     began = time.perf_counter()
     outcomes = _cross_validate(adapter, dataset, start, sample, budget)
     typical = outcomes[most_typical([outcome.specs[-1] for outcome in outcomes])]
-    winner = replace(typical.specs[-1], threads=start.threads)
+    winner = typical.specs[-1]
     whole = all_rows(dataset, centre)
-    spec = _for_more_rows(winner, typical.fold, whole)
+    spec = _for_more_rows(replace(winner, threads=start.threads), typical.fold, whole)
     final = tuned.fit_for_use(adapter, spec, dataset, whole)
-    peers = confirm(
-        adapter, winner, typical.errors[-1], typical.fold, Shape.of(dataset), began + budget
-    )
+    deadline = max(began + budget, time.perf_counter() + LEAST_PEER_SHARE * budget)
+    peers = confirm(adapter, winner, typical.errors[-1], typical.fold, Shape.of(dataset), deadline)
 
     summary = final.summary | {
         **_scores(outcomes, typical),
@@ -169,12 +169,11 @@ def _affordable_start(
         return time.perf_counter() - began
 
     estimate = timed(FEWEST_ROUNDS) * spec.rounds / FEWEST_ROUNDS
-    if estimate > seconds:
-        return replace(
-            spec, rounds=max(FEWEST_ROUNDS, int(spec.rounds * seconds / estimate))
-        ), estimate
-    # On a small table the short fit is mostly overhead, and the whole one costs little.
-    return spec, timed(spec.rounds) if estimate < seconds / 4 else estimate
+    if estimate <= seconds:
+        # The short fit is mostly binning and overhead, so its estimate runs high.
+        return spec, timed(spec.rounds)
+    rounds = max(FEWEST_ROUNDS, int(spec.rounds * seconds / estimate))
+    return replace(spec, rounds=rounds), estimate
 
 
 def _score(search: Search, steps: Sequence[Trial], nested: NestedFold) -> Outcome:
@@ -205,15 +204,9 @@ def _for_more_rows(spec: Spec, chosen_on: Fold, fitted_on: Fold) -> Spec:
 
 
 def _scores(outcomes: Sequence[Outcome], typical: Outcome) -> dict[str, Any]:
-    """Errors over the test rows of all the outer folds together."""
+    """Errors as means over the outer folds, as `compare` reports them."""
     scorer = Scorer(typical.fold.test, typical.fold.problem, typical.specs[-1])
-    rows = [len(outcome.fold.test.y) for outcome in outcomes]
-    power = 2 if scorer.error_metric == "rmse" else 1
-
-    def pooled(errors: Any) -> Any:
-        return (np.average(np.power(errors, power), axis=0, weights=rows) ** (1 / power)).tolist()
-
-    errors = pooled([outcome.errors for outcome in outcomes])
+    errors = np.mean([outcome.errors for outcome in outcomes], axis=0).tolist()
     losses = np.mean([outcome.valid_losses for outcome in outcomes], axis=0).tolist()
     names = ["start", *(lever.name for lever in LEVERS), "refit"]
     steps = [
@@ -227,8 +220,8 @@ def _scores(outcomes: Sequence[Outcome], typical: Outcome) -> dict[str, Any]:
         f"test_{scorer.error_metric}": errors[-1],
         "error_metric": scorer.error_metric,
         "loss_metric": scorer.loss_metric,
-        "constant_error": pooled([outcome.constant_error for outcome in outcomes]),
-        "test_rows": sum(rows),
+        "constant_error": float(np.mean([outcome.constant_error for outcome in outcomes])),
+        "test_rows": sum(len(outcome.fold.test.y) for outcome in outcomes),
         "fold_errors": [outcome.errors[-1] for outcome in outcomes],
         "trials": sum(outcome.trials for outcome in outcomes),
         "steps": steps,

@@ -33,7 +33,8 @@ class NestedFold:
 
 def count_folds(dataset: Dataset, affordable: float) -> tuple[int, int]:
     """The outer and inner folds that the table calls for, with a product within `affordable`."""
-    outer = math.ceil(TEST_ROWS * OUTER_PARTS / dataset.n_rows)
+    # In pairs: no score rests on one split alone, and two threads stay busy.
+    outer = 2 * math.ceil(TEST_ROWS * OUTER_PARTS / dataset.n_rows / 2)
     inner = math.ceil(VALID_ROWS * INNER_PARTS / dataset.n_rows)
     outer, inner = min(outer, _parts(dataset, OUTER_PARTS)), min(inner, INNER_PARTS)
     while outer * inner > max(affordable, 1):

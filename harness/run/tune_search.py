@@ -27,6 +27,8 @@ LADDERS: dict[str, tuple[float, ...]] = {
 WORTHWHILE = 0.001
 # A large eta is noisy, so it wins one split by luck more often than it wins on new rows.
 LUCK_OF_LARGE_ETA = 0.015
+# Until the last lever, more rounds leave time for fewer trials, so they must pay their way.
+PRICE_OF_DOUBLING = 0.005
 PROMISING = 1.05
 SPARE_ROUNDS = 1.6
 FEWEST_ROUNDS = 10
@@ -127,17 +129,18 @@ class Search:
             if not (unfinished and longer >= 1.5 * rounds):
                 break
             rounds = longer
-        if trial.loss < (1 - self._margin(trial.spec)) * best.loss:
+        if trial.loss < (1 - self._margin(trial)) * best.loss:
             self.best = trial
         return self.best is trial
 
-    def _margin(self, spec: Spec) -> float:
-        """The relative gain that `spec` must show. At the end, a smaller eta needs none."""
-        if spec.eta > self.best.spec.eta:
+    def _margin(self, trial: Trial) -> float:
+        """The relative gain in validation loss that `trial` must show; it may be negative."""
+        eta, best, last = trial.spec.eta, self.best, self.lever is LEVERS[-1]
+        if eta > best.spec.eta:
             return LUCK_OF_LARGE_ETA
-        if spec.eta < self.best.spec.eta and self.lever is LEVERS[-1]:
-            return -LUCK_OF_LARGE_ETA / 2
-        return WORTHWHILE
+        if last:
+            return -LUCK_OF_LARGE_ETA / 2 if eta < best.spec.eta else WORTHWHILE
+        return WORTHWHILE + PRICE_OF_DOUBLING * np.log2(trial.spec.rounds / best.spec.rounds)
 
     def _supports(self, spec: Spec) -> bool:
         fold = self.folds[0]

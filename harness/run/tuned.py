@@ -1,6 +1,7 @@
 """What `tune` leaves in its folder: best.json, the model, and the rules that make its features."""
 
 import json
+import warnings
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,14 @@ class Tuned:
         Regression gives the target's own units. Binary gives the probability of the second of
         `summary["classes"]`, and multiclass a column for each.
         """
-        X = encode(read_table(data, options, [rule.column for rule in self.rules]), self.rules)
+        # A few new rows may hold only levels that look like numbers.
+        levelled = [rule.column for rule in self.rules if rule.kind == "categorical"]
+        options = replace(options, categorical=(*options.categorical, *levelled))
+        table = read_table(data, options, [rule.column for rule in self.rules])
+        for finding in table.findings:
+            if finding.kind == "skipped_rows":
+                warnings.warn(f"{finding.message} Those rows get no prediction.", stacklevel=2)
+        X = encode(table, self.rules)
         raw = self.adapter.predict(self.model, X)
         response = Scorer(Rows(X, np.empty(0)), self.problem, self.spec).response(raw)
         return self.problem.scale.restore(response)

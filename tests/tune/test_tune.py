@@ -96,6 +96,27 @@ def test_the_saved_model_earns_the_reported_error_on_new_rows(tuned):
     assert rmse(predictions, new) == pytest.approx(summary["test_rmse"], rel=0.15)
 
 
+def test_one_new_row_is_read_as_the_training_rows_were(tmp_path):
+    frame = sales().assign(open=lambda f: f.a > 505, day=pd.date_range("2020", periods=1200))
+    frame["shop"] = frame.shop.map({"north": "1", "south": "2", "west": "big"})
+    tune(dataset_of(frame), 1, tmp_path, threads=1)
+    model, row = load_tuned(tmp_path), frame.index[frame.shop == "2"][0]
+    frame.loc[[row]].to_csv(tmp_path / "new.csv", index=False)
+    expected = model.predict(frame)[[row]]
+    np.testing.assert_allclose(model.predict(frame.loc[[row]]), expected)
+    np.testing.assert_allclose(model.predict(tmp_path / "new.csv"), expected)
+    assert len(model.predict(frame.reindex([0, -1, 1]))) == 3
+    with pytest.raises(InputError, match="shop"):
+        model.predict(frame.drop(columns="shop"))
+
+
+def test_a_row_that_the_reader_leaves_out_is_named(tuned, tmp_path):
+    lines = sales(20).to_csv(index=False).splitlines()
+    (tmp_path / "new.csv").write_text("\n".join([*lines[:9], lines[0], *lines[9:]]))
+    with pytest.warns(UserWarning, match="row 10"):
+        assert len(load_tuned(tuned[1]).predict(tmp_path / "new.csv")) == 20
+
+
 def test_the_summary_is_printed_and_names_stay_text(tuned):
     output = io.StringIO()
     print_tuning(tuned[0] | {"suspected_leaks": ["[red]x"]}, Console(file=output, width=160))
@@ -184,7 +205,7 @@ def test_a_small_budget_takes_fewer_folds():
     dataset = dataset_of(sales())
     assert count_folds(dataset, affordable=0.2) == (1, 1)
     assert np.prod(count_folds(dataset, affordable=12)) <= 12
-    assert count_folds(dataset_of(sales(50_000)), affordable=100) == (1, 1)
+    assert count_folds(dataset_of(sales(50_000)), affordable=100) == (2, 1)
 
 
 def test_the_most_typical_winner_is_the_middle_one():
