@@ -6,7 +6,7 @@ so a value's bin is the number of edges below it, and NaN gets 0 with no test.
 
 import numpy as np
 
-from ours.compiling import entry_point
+from ours.compiling import entry_point, kernel
 from ours.memory import aligned_zeros, round_up
 from ours.threads import run_each
 from ours.vectors import EDGE_LANES, WORD, count_below
@@ -15,6 +15,7 @@ MAX_BINS = 255
 N_EDGES = MAX_BINS + 1
 
 _SAMPLE_ROWS = 200_000
+_FINE_BIN_ROWS = 20  # Bins this small already hold no more than a leaf usually needs.
 _SORTED_TOGETHER = 8
 _TILE_ROWS = 256  # A tile of a row-major table stays in cache while its columns are read.
 _VALUES_PER_TASK = 2**19
@@ -35,6 +36,23 @@ def _copy_columns(X: np.ndarray, rows: np.ndarray, first: int, columns: np.ndarr
             columns[k, i] = X[rows[i], np.uint64(first + k)]
 
 
+@kernel
+def _thin_repeats(values: np.ndarray, max_bins: int) -> int:
+    """Keep at most a bin's worth of each sorted value, at the front, and return the count.
+
+    Otherwise a common value would swallow many quantiles, and leave few bins for the tails.
+    """
+    count, most = len(values), len(values)
+    while _FINE_BIN_ROWS < (count + max_bins - 1) // max_bins < most:
+        most, kept = (count + max_bins - 1) // max_bins, 0
+        for i in range(count):
+            if kept < most or values[i] != values[kept - most]:
+                values[kept] = values[i]
+                kept += 1
+        count = kept
+    return count
+
+
 @entry_point
 def _place_edges(ordered: np.ndarray, max_bins: int, edges: np.ndarray) -> None:
     """Fill `edges` (features, 256) from sorted values (features, rows) that end with any NaN."""
@@ -47,6 +65,8 @@ def _place_edges(ordered: np.ndarray, max_bins: int, edges: np.ndarray) -> None:
         for i in range(count - 1):
             distinct += values[i] != values[i + 1]
         by_quantile = distinct > max_bins
+        if by_quantile and (count - distinct) * max_bins >= count:
+            count = _thin_repeats(values[:count], max_bins)
         placed = 1
         for step in range(1, max_bins if by_quantile else count):
             if by_quantile:

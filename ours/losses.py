@@ -122,7 +122,9 @@ class Huber(ErrorLoss):
 
     def best_constant(self, y: np.ndarray, weights: np.ndarray = NO_WEIGHTS) -> float:
         median = Absolute().best_constant(y, weights)
-        return median + huber_centre(y - median, weights, self._delta(y - median, weights))
+        if self.delta is None:  # There are no residuals yet to give a delta.
+            return median
+        return median + huber_centre(y - median, weights, float(self.delta))
 
     def objective(self, y: np.ndarray, weights: np.ndarray) -> Objective:
         # The loss is reported at the first delta throughout, so that rounds can be compared.

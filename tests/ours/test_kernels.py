@@ -118,3 +118,9 @@ def test_a_tree_of_more_than_65536_leaves_fits_every_row():
     model = GBRegressor(n_estimators=1, learning_rate=1, max_depth=30, min_samples_leaf=1).fit(X, y)
     np.testing.assert_allclose(model.predict(X), y, atol=1e-3)
     assert model.history_["train_loss"][0] < 1e-6
+
+
+def test_a_common_value_leaves_the_bins_to_the_rest():
+    X = np.maximum(np.random.default_rng(0).normal(-1.5, 1, (30_000, 1)), 0)
+    edges = binning.find_edges(X, np.zeros(1), 255, threads=1)
+    assert np.isfinite(edges).sum() > 240  # Plain quantiles would give about 18.
