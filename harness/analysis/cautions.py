@@ -1,5 +1,7 @@
 """What a reader must know before trusting the verdict."""
 
+from collections import Counter
+
 from harness.analysis.evidence import Evidence
 from harness.analysis.grid import Grid
 from harness.analysis.verdict import Verdict
@@ -16,7 +18,7 @@ def cautions(evidence: Evidence, verdict: Verdict | None) -> list[str]:
     said = [*leak(evidence), *flattering_split(evidence)]
     if verdict:
         said += verdict.baseline_reasons()
-    said += left_out(evidence)
+    said += left_out(evidence) + fewer_settings(evidence)
     if verdict and verdict.error.folds < _ENOUGH_FOLDS:
         said.append(
             f"With only {count(verdict.error.folds, 'fold')}, even large differences may not be "
@@ -80,4 +82,15 @@ def left_out(evidence: Evidence) -> list[str]:
     return [
         f"{len(bad):,} of {count(len(evidence.cells), 'cell')} gave no usable result "
         f"({listed(kinds)}). A setting with such a cell is in no average and cannot be chosen."
+    ]
+
+
+def fewer_settings(evidence: Evidence) -> list[str]:
+    """Name the libraries that the plan gave less to choose from."""
+    tried = Counter(candidate["library"] for candidate in evidence.main)
+    most = max(tried.values(), default=0)
+    return [
+        f"{library} ran {settings} of the {most} settings, so its result may understate it."
+        for library, settings in tried.items()
+        if settings < most
     ]

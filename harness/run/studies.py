@@ -18,7 +18,8 @@ from harness.run.stored import best_settings, spec_of
 from harness.spec import Spec
 
 STUDY_LIBRARY = "ours"
-CORRUPT_SHARE = 0.1
+# Well under the 10% at which Huber loss, at its default alpha, stops resisting.
+CORRUPT_SHARE = 0.05
 SAMPLING_SHARE = 0.7
 LEAF_FACTORS = (0.25, 4)
 PATIENCE = 20

@@ -1,10 +1,13 @@
 import html
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import harness
+from harness.analysis.cautions import cautions
+from harness.analysis.evidence import Evidence
 from harness.api.inputs import load_dataset, run_folder
 
 ERRORS = ["library", "eta", "depth", "fold", "best_rounds", "test_rmse"]
@@ -37,6 +40,15 @@ def test_side_studies_and_snippets_are_stored(run):
     for _, best in run.best.iterrows():
         spec = snippets[best["dataset"]][best["library"]]["spec"]
         assert (spec["depth"], spec["rounds"]) == (best["depth"], best["best_rounds"])
+
+
+def test_a_library_with_fewer_settings_is_named_beside_the_verdict(run):
+    def said(results):
+        evidence = Evidence(replace(run.stored, results=results), results["dataset"].iloc[0])
+        return " ".join(cautions(evidence, None))
+
+    assert "settings" not in said(run.results)
+    assert "sklearn ran 1 of the 2" in said(run.results.query("library != 'sklearn' or depth == 3"))
 
 
 def test_a_notebook_shows_the_whole_report_in_a_frame(run):
