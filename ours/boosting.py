@@ -18,7 +18,7 @@ from ours.partition import clear_leaves, read_leaves, start_root
 from ours.predictor import add_leaf_values
 from ours.sampling import random_bits, sample_features, sample_rows
 from ours.splitting import Limits
-from ours.threads import Team, wait_for_all
+from ours.threads import Team, set_off, wait_for_all
 
 _LEVEL_SMOOTHING = 10.0  # Rows' worth of hessian that pulls a category's step towards zero.
 # A carried root keeps its scale while the gradients' total, in its units, stays in this range.
@@ -209,7 +209,7 @@ def _update_rows(
             if n_leaves and sweep == 0:
                 read_leaves(common.shared.sets.leaf_bytes, start, stop, own.leaves)
                 add_leaf_values(
-                    rows.scores[output, start:stop], own.leaves, own.work.leaf_values, n_leaves
+                    rows.scores[output, start:stop], own.leaves, own.work.leaf_values
                 )
             if output == len(rows.scores) - 1 and sweep == renews_delta:
                 sums = common.block_sums[blocks[block, 0]]
@@ -231,6 +231,8 @@ def add_trees(
 
     Under a user's own loss the caller supplies the gradients and sets and applies the leaves.
     """
+    if not set_off(team):
+        return
     n_outputs, is_custom = len(common.rows.scores), objective.kind == CUSTOM
     n_written, n_leaves, output = 0, 0, n_outputs - 1
     lacks_gradients = len(out.sizes) > 0 and (first_tree == 0 or is_custom)

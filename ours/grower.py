@@ -50,7 +50,7 @@ class Shared(NamedTuple):
     """What the members of a team exchange."""
 
     sets: RowSets
-    cells: np.ndarray  # (members, panel columns, codes, 2)
+    cells: np.ndarray  # (members, panel columns, flat pairs)
     slots: np.ndarray  # (stack + 1, 2, slots): each waiting node's histogram, then the next root's
     proposals: np.ndarray  # (members, 2) SPLIT records
     leaf_counts: np.ndarray  # (members, leaves)

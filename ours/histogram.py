@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ours.arithmetic import to_integer
+from ours.arithmetic import EXACT_BITS, to_integer
 from ours.compiling import inlined, kernel
 from ours.intrinsics import count_ones
 from ours.layout import Binned
 from ours.partition import RowSets
-from ours.vectors import MAX_GROUP, WORD, add_to_cells, list_rows
+from ours.vectors import MAX_GROUP, WORD, add_to_cells, list_rows, running_sums
 
-BATCH_ROWS = 2048
+_BATCH_COUNT_BITS = 63 - EXACT_BITS
+BATCH_ROWS = 2**_BATCH_COUNT_BITS - WORD
 PANEL_COLUMNS = 64  # Their codes fill one cache line, and their cells stay in the second level.
 
 
@@ -34,7 +35,9 @@ class Batch(NamedTuple):
     """Rows gathered once and then added to every column."""
 
     rows: np.ndarray
-    pairs: np.ndarray  # Flat: gradient, hessian and count, gradient, ...
+    gathered: np.ndarray  # (2, rows): gradients and hessians
+    terms: np.ndarray  # What each row adds to a cell, flat.
+    narrow_cells: np.ndarray  # (MAX_GROUP, codes), all zero between uses
 
 
 @inlined
@@ -44,31 +47,71 @@ def _pack_hessian(hessian: float, scale: float, count_bits: int) -> int:
 
 
 @kernel
+def _gather(values: np.ndarray, rows: np.ndarray, gathered: np.ndarray) -> None:
+    for i in range(len(rows)):
+        gathered[i] = values[rows[i]]
+
+
+@kernel
+def _write_terms(derivatives: Derivatives, batch: Batch, count: int) -> None:
+    gradient, hessian, gradient_scale, hessian_scale, count_bits = derivatives
+    rows, terms, has_hessian = batch.rows[:count], batch.terms, len(hessian) > 0
+    if count and rows[count - 1] - rows[0] == count - 1:  # Consecutive rows, as in a root.
+        gradient, hessian = gradient[rows[0] :], hessian[rows[0] :]
+    else:
+        _gather(gradient, rows, batch.gathered[0])
+        _gather(hessian, rows[: count * has_hessian], batch.gathered[1])
+        gradient, hessian = batch.gathered[0], batch.gathered[1]
+    if has_hessian:
+        for i in range(count):
+            terms[2 * i] = to_integer(gradient[i] * gradient_scale)
+            terms[2 * i + 1] = _pack_hessian(hessian[i], hessian_scale, count_bits)
+    else:
+        for i in range(count):
+            terms[i] = to_integer(gradient[i] * gradient_scale) << _BATCH_COUNT_BITS | 1
+
+
+@kernel
+def _widen(narrow: np.ndarray, n_cells: int, unit: int, keep: int, cells: np.ndarray) -> None:
+    """Move narrow cells into pairs, adding to those if `keep` is -1 and replacing them if 0."""
+    for code in range(n_cells):
+        cell, narrow[code] = narrow[code], 0
+        count = cell & (2**_BATCH_COUNT_BITS - 1)
+        cells[2 * code] = (cells[2 * code] & keep) + (cell >> _BATCH_COUNT_BITS)
+        cells[2 * code + 1] = (cells[2 * code + 1] & keep) + count * unit
+
+
+@kernel
 def _add_batch(
-    codes: np.ndarray,
+    binned: Binned,
     columns: np.ndarray,
     derivatives: Derivatives,
     batch: Batch,
     count: int,
+    is_first: bool,
     cells: np.ndarray,
 ) -> None:
-    gradient, hessian, gradient_scale, hessian_scale, count_bits = derivatives
-    rows, pairs = batch
-    if len(hessian):
-        for i in range(count):
-            pairs[2 * i] = to_integer(gradient[rows[i]] * gradient_scale)
-            pairs[2 * i + 1] = _pack_hessian(hessian[rows[i]], hessian_scale, count_bits)
-    else:
-        unit = _pack_hessian(1.0, hessian_scale, count_bits)
-        for i in range(count):
-            pairs[2 * i] = to_integer(gradient[rows[i]] * gradient_scale)
-            pairs[2 * i + 1] = unit
+    """When every hessian is 1, a batch's gradient and count share one int64: a faster add."""
+    _write_terms(derivatives, batch, count)
+    codes, lanes = binned.codes, 2 if len(derivatives.hessian) else 1
+    unit = _pack_hessian(1.0, derivatives.hessian_scale, derivatives.count_bits)
     # Even groups: a narrow last one would stall whenever two rows in a row share a cell.
     n_groups = (len(columns) + MAX_GROUP - 1) // MAX_GROUP
     for group in range(n_groups):
         first, end = len(columns) * group // n_groups, len(columns) * (group + 1) // n_groups
-        stride = codes.shape[1]
-        add_to_cells(cells[first], codes, stride, columns[first:], end - first, rows, pairs, count)
+        if lanes == 2 and is_first:
+            for k in range(first, end):
+                column_cells = cells[k]
+                for i in range(2 * binned.columns[columns[k]].n_cells):
+                    column_cells[i] = 0
+        target = cells[first] if lanes == 2 else batch.narrow_cells[0]
+        add_to_cells(
+            target, lanes, codes, codes.shape[1], columns[first:], end - first, batch.rows, batch.terms, count
+        )
+        if lanes == 1:
+            for k in range(first, end):
+                n_cells = (binned.columns[columns[k]].n_cells + 7) & ~7  # Whole vectors.
+                _widen(batch.narrow_cells[k - first], n_cells, unit, is_first - 1, cells[k])
 
 
 @kernel
@@ -82,49 +125,46 @@ def sum_rows(
     batch: Batch,
     cells: np.ndarray,
 ) -> None:
-    """Sum into `cells` (columns, codes, 2) the sampled rows that `owners` hold at `level`."""
-    for k in range(len(columns)):
-        column_cells = cells[k]
-        for code in range(binned.columns[columns[k]].n_cells):
-            column_cells[code, 0] = column_cells[code, 1] = 0
+    """Sum into `cells` (columns, flat pairs) the sampled rows that `owners` hold at `level`."""
+    count, is_first, rows, sampled = 0, True, batch.rows, sets.sampled
     for owner in range(owners[0], owners[1]):
         words, masks = sets.words[owner, level], sets.masks[owner, level]
-        entry, length = np.uint64(0), np.uint64(sets.lengths[owner, level])
-        while entry < length:
-            count = 0
-            while entry < length and count < BATCH_ROWS:
-                mask = masks[entry] & sets.sampled[words[entry]]
-                list_rows(batch.rows, count, words[entry] * WORD, mask)
-                count += count_ones(mask)
-                entry += np.uint64(1)
-            _add_batch(binned.codes, columns, derivatives, batch, count, cells)
+        for entry in range(sets.lengths[owner, level]):
+            if count >= BATCH_ROWS:
+                _add_batch(binned, columns, derivatives, batch, count, is_first, cells)
+                count, is_first = 0, False
+            mask = masks[entry] & sampled[words[entry]]
+            list_rows(rows, count, words[entry] * WORD, mask)
+            count += count_ones(mask)
+    _add_batch(binned, columns, derivatives, batch, count, is_first, cells)
 
 
 @kernel
 def merge_cells(cells: np.ndarray, member: int, k: int, n_cells: int) -> None:
-    """Add the other members' sums for column `k` of `cells` (members, columns, codes, 2)."""
+    """Add the other members' sums for column `k` of `cells` (members, columns, flat pairs)."""
     own = cells[member, k]
     for other in range(len(cells)):
         if other != member:
             theirs = cells[other, k]
-            for code in range(n_cells):
-                own[code, 0] += theirs[code, 0]
-                own[code, 1] += theirs[code, 1]
+            for i in range(2 * n_cells):
+                own[i] += theirs[i]
 
 
 @kernel
 def unpack_feature(cells: np.ndarray, n_cells: int, feature: Any, unpacked: np.ndarray) -> None:
     """Sum a shared column's cells over its other features."""
-    stride, n_codes = feature.stride, feature.n_codes
-    for code in range(n_codes):
+    run, period = 2 * feature.stride, 2 * feature.stride * feature.n_codes
+    for code in range(feature.n_codes):
         gradient = packed = 0
-        first = code * stride
-        while first < n_cells:
-            for cell in range(np.uint64(first), np.uint64(first + stride)):
-                gradient += cells[cell, 0]
-                packed += cells[cell, 1]
-            first += stride * n_codes
-        unpacked[code, 0], unpacked[code, 1] = gradient, packed
+        first = code * run
+        while first < 2 * n_cells:
+            place, end = np.uint64(first), np.uint64(first + run)
+            while place < end:
+                gradient += cells[place]
+                packed += cells[place + np.uint64(1)]
+                place += np.uint64(2)
+            first += period
+        unpacked[2 * code], unpacked[2 * code + 1] = gradient, packed
 
 
 @kernel
@@ -136,28 +176,22 @@ def fill_slots(cells: np.ndarray, feature: Any, gradients: np.ndarray, packed: n
     cells, so a larger child needs no running sum of its own. A categorical feature has a slot
     for each level.
     """
-    gradient_sum = packed_sum = 0
-    total = feature.total_slot - feature.first_slot
+    total, n_present = feature.total_slot - feature.first_slot, feature.n_codes - feature.has_missing
     if feature.categorical:
-        for code in range(feature.n_codes):
-            gradients[code], packed[code] = cells[code, 0], cells[code, 1]
-            gradient_sum += cells[code, 0]
-            packed_sum += cells[code, 1]
-    else:
-        present = cells[feature.has_missing : feature.n_codes]
-        for slot in range(len(present)):
-            gradient_sum += present[slot, 0]
-            packed_sum += present[slot, 1]
-            gradients[slot], packed[slot] = gradient_sum, packed_sum
-        if feature.has_missing:
-            missing_gradient, missing_packed = cells[0, 0], cells[0, 1]
-            for slot in range(len(present) - 1):
-                mirrored = np.uint64(total - 1 - slot)
-                gradients[mirrored] = gradients[slot] + missing_gradient
-                packed[mirrored] = packed[slot] + missing_packed
-            gradient_sum += missing_gradient
-            packed_sum += missing_packed
-    gradients[total], packed[total] = gradient_sum, packed_sum
+        gradient_sum = packed_sum = 0
+        for code in range(total):
+            gradients[code], packed[code] = cells[2 * code], cells[2 * code + 1]
+            gradient_sum += cells[2 * code]
+            packed_sum += cells[2 * code + 1]
+        gradients[total], packed[total] = gradient_sum, packed_sum
+        return
+    running_sums(cells, feature.has_missing, n_present, gradients, packed)
+    if feature.has_missing:
+        for lane, slots in enumerate((gradients, packed)):
+            missing = cells[lane]
+            slots[total] = missing + (slots[n_present - 1] if n_present else 0)
+            for slot in range(n_present - 1):
+                slots[np.uint64(total - 1 - slot)] = slots[slot] + missing
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
@@ -39,6 +40,11 @@ def instruction(signature: Callable[..., Any]) -> Callable[[Callable[..., Any]],
         return intrinsic(resolve)
 
     return decorate
+
+
+def processor_has(feature: str) -> bool:
+    """Whether the processor that Numba compiles for has this LLVM feature."""
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

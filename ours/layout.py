@@ -4,6 +4,7 @@ In the copy by row, features with few bins share a byte (a "column"), so that on
 serves them all.
 """
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,11 @@ from ours.binning import N_EDGES, bin_rows, empty_bins, row_tasks, search_table
 from ours.compiling import entry_point
 from ours.memory import round_up
 from ours.threads import run_each
-from ours.vectors import WORD
+from ours.vectors import SUM_LANES, WORD
 
 _ROWS_PER_SHARED_CELL = 64  # With fewer rows, unpacking a shared column costs more than it saves.
-_SLOT_PADDING = 8
 _TILE_ROWS = 512
+_GOLDEN = 0.618034
 
 FEATURE = np.dtype(
     [
@@ -53,7 +54,7 @@ def bin_table(
         _bin_part(X_val, edges, bins, first_valid, threads)
     has_missing = bins[:, :n_rows].min(axis=1) == 0
     n_codes = (edges < np.inf).sum(axis=1) + has_missing
-    features, columns = _share_columns(n_codes, has_missing, categorical, n_rows)
+    features, columns = _describe(n_codes.tolist(), has_missing.tolist(), categorical.tolist(), n_rows)
     codes = np.empty((n_rows, len(columns)), np.uint8)
 
     def pack(rows: slice) -> None:
@@ -75,34 +76,36 @@ def _bin_part(
     )
 
 
-def _share_columns(
-    n_codes: np.ndarray, has_missing: np.ndarray, categorical: np.ndarray, n_rows: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _share_columns(sizes: list[int], n_rows: int) -> list[list[int]]:
     """Fill each column with the largest feature left and as many of the smallest as fit."""
     capacity = min(N_EDGES, n_rows // _ROWS_PER_SHARED_CELL)
-    sizes, missing, unordered = n_codes.tolist(), has_missing.tolist(), categorical.tolist()
-    waiting = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+    waiting = deque(sorted(range(len(sizes)), key=sizes.__getitem__))
+    columns: list[list[int]] = []
+    while waiting:
+        columns.append([waiting.pop()])
+        n_cells = sizes[columns[-1][0]]
+        while waiting and (n_cells := n_cells * sizes[waiting[0]]) <= capacity:
+            columns[-1].append(waiting.popleft())
+    # Threads take runs of columns, so large and small ones are spread evenly.
+    return [columns[k] for k in sorted(range(len(columns)), key=lambda k: k * _GOLDEN % 1)]
+
+
+def _describe(
+    sizes: list[int], has_missing: list[bool], categorical: list[bool], n_rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The FEATURE and COLUMN records. `histogram.fill_slots` says what the slots hold."""
     features: list[tuple[int, ...]] = []
-    columns = []
-    slot = 0
-    for position, largest in enumerate(waiting):
-        members, n_cells = [(largest, 1)], sizes[largest]
-        while position < len(waiting) - 1 and n_cells * sizes[waiting[-1]] <= capacity:
-            members.append((waiting[-1], n_cells))
-            n_cells *= sizes[waiting.pop()]
-        columns.append((len(features), len(features) + len(members), n_cells))
-        for index, stride in members:
-            size = sizes[index]
-            # The slots are described in `histogram.fill_slots`.
-            if unordered[index]:
-                total = slot + size
-            else:
-                total = slot + (2 * size - 3 if missing[index] and size > 1 else size - 1)
-            end = round_up(total + 1, _SLOT_PADDING)
-            features.append(
-                (index, size, missing[index], unordered[index], stride, slot, total, end)
-            )
-            slot = end
+    columns, slot = [], 0
+    for members in _share_columns(sizes, n_rows):
+        stride = 1
+        for index in members:
+            size, missing, unordered = sizes[index], has_missing[index], categorical[index]
+            n_splits = 2 * size - 3 if missing and size > 1 else size - 1
+            total = slot + (size if unordered else n_splits)
+            end = round_up(total + 1, SUM_LANES)
+            features.append((index, size, missing, unordered, stride, slot, total, end))
+            slot, stride = end, stride * size
+        columns.append((len(features) - len(members), len(features), stride))
     return np.array(features, FEATURE), np.array(columns, COLUMN)
 
 

@@ -25,11 +25,18 @@ NODE = np.dtype(NODE_FIELDS)
 
 
 @inlined
-def left_mask(node: Any, bins: np.ndarray, position: int) -> int:
+def rule_of(node: Any) -> tuple[int, int, int]:
+    """Read before a loop, these stay in registers; in the node, any store might change them."""
+    return node.categorical, node.first_left_bin, node.last_left_bin
+
+
+@inlined
+def left_mask(rule: tuple[int, int, int], node: Any, bins: np.ndarray, position: int) -> int:
     """Which of the 64 rows whose bins start at the flat `position` go left."""
-    if node.categorical:
+    categorical, first_left_bin, last_left_bin = rule
+    if categorical:
         return mask_members(bins, position, node.left_bins)
-    return mask_between(bins, position, node.first_left_bin, node.last_left_bin)
+    return mask_between(bins, position, first_left_bin, last_left_bin)
 
 
 @inlined

@@ -10,7 +10,7 @@ import numpy as np
 
 from ours.compiling import kernel
 from ours.intrinsics import count_ones
-from ours.nodes import left_mask
+from ours.nodes import left_mask, rule_of
 from ours.vectors import WORD, paint
 
 
@@ -39,17 +39,17 @@ def start_root(sets: RowSets, member: int, blocks: np.ndarray) -> None:
 
 @kernel
 def split_rows(
-    sets: RowSets, member: int, level: int, bins: np.ndarray, rule: Any, left_moves: bool
+    sets: RowSets, member: int, level: int, bins: np.ndarray, split: Any, left_moves: bool
 ) -> None:
     """Move one child's rows to `level + 1` of the stack and keep the other's at `level`."""
     words, masks = sets.words[member, level], sets.masks[member, level]
     moved_words, moved_masks = sets.words[member, level + 1], sets.masks[member, level + 1]
-    feature_bins = bins[rule.feature]
+    feature_bins, rule = bins[split.feature], rule_of(split)
     flip = 0 if left_moves else -1
     n_kept = n_moved = np.uint64(0)
     for entry in range(sets.lengths[member, level]):
         word, mask = words[entry], masks[entry]
-        moved = (left_mask(rule, feature_bins, word * WORD) ^ flip) & mask
+        moved = (left_mask(rule, split, feature_bins, word * WORD) ^ flip) & mask
         # Both are always written and only the count depends on the data: no branch to mispredict.
         moved_words[n_moved], moved_masks[n_moved] = word, moved
         words[n_kept], masks[n_kept] = word, mask ^ moved

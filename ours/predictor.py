@@ -3,8 +3,8 @@
 import numpy as np
 
 from ours.compiling import entry_point, kernel
-from ours.nodes import LEAF, MAX_DEPTH, goes_left, left_mask
-from ours.vectors import WORD, mask_between, paint
+from ours.nodes import LEAF, MAX_DEPTH, goes_left, left_mask, rule_of
+from ours.vectors import SUM_LANES, WORD, add_looked_up, mask_between, paint
 
 TILE_ROWS = 2048
 N_LABELS = 256
@@ -16,9 +16,12 @@ _FIRST_LEAF = _DONE + 1
 
 @kernel
 def add_leaf_values(
-    scores: np.ndarray, leaves: np.ndarray, values: np.ndarray, n_leaves: int
+    scores: np.ndarray, leaves: np.ndarray, values: np.ndarray
 ) -> None:
-    for i in range(len(scores)):
+    whole = len(scores) // SUM_LANES
+    for vector in range(whole):
+        add_looked_up(scores, vector * SUM_LANES, leaves, values)
+    for i in range(whole * SUM_LANES, len(scores)):
         scores[i] += values[leaves[i]]
 
 
@@ -60,15 +63,15 @@ def _sweep(
             else:
                 stack[height], right_label = child, height
                 height += 1
-        position = node.feature * bins.shape[1] + start
+        position, rule = node.feature * bins.shape[1] + start, rule_of(node)
         for word in range(n_words):
             present = mask_between(labels, word * WORD, here, here)
-            left = left_mask(node, bins, position + word * WORD)
+            left = left_mask(rule, node, bins, position + word * WORD)
             paint(labels, word * WORD, present, right_label)
             paint(labels, word * WORD, present & left, left_label)
         if height == 0 or next_leaf > N_LABELS - 2:
             # Rows that still wait, or are done, add zero. The leaf numbers are then free again.
-            add_leaf_values(scores, labels, values, next_leaf)
+            add_leaf_values(scores, labels, values)
             next_leaf = _FIRST_LEAF
             for word in range(n_words if height else 0):
                 paint(labels, word * WORD, mask_between(labels, word * WORD, _DONE, 255), _DONE)

@@ -5,20 +5,23 @@ No thread outlives the call that started it.
 """
 
 import os
-import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from joblib import cpu_count
+import joblib
 
 from ours.compiling import inlined, kernel
 from ours.intrinsics import load_acquire, store_release, yield_core
 
 Item = TypeVar("Item")
+cpu_count = cache(joblib.cpu_count)  # It reads container limits, which takes longer than a small fit.
 
 _COUNTER_STRIDE = 16  # Each member's counter has cache lines of its own.
+_CALLED_OFF = 1  # A place beside the first member's counter.
 _SPINS_BEFORE_YIELD = 4000
 
 
@@ -48,6 +51,18 @@ def wait_for_all(team: Team) -> None:
                 yield_core()
 
 
+@kernel
+def set_off(team: Team) -> bool:
+    """Start a kernel with the team. False if Ctrl-C kept the first member from ever coming."""
+    arrived = team.arrivals[team.member * _COUNTER_STRIDE]
+    while team.member and load_acquire(team.arrivals, 0) == arrived:
+        if load_acquire(team.arrivals, _CALLED_OFF):
+            return False
+        yield_core()
+    wait_for_all(team)
+    return True
+
+
 @inlined
 def share_of(team: Team, count: int) -> tuple[int, int]:
     """This member's part of `range(count)`. The first member's is never empty."""
@@ -71,31 +86,33 @@ def count_threads(n_jobs: int | None, worthwhile: int) -> int:
 
 def run_each(task: Callable[[Item], object], items: Sequence[Item], threads: int) -> None:
     """Run independent tasks."""
-    if threads == 1 or len(items) == 1:
-        for item in items:
-            task(item)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(task, items))
+    waiting = deque(items)
+
+    def work(member: Team) -> None:
+        try:
+            while True:
+                try:
+                    item = waiting.popleft()
+                except IndexError:
+                    return
+                task(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the others stop too.
+
+    run_together(work, form_team(min(threads, len(items))))
 
 
-def run_in_step(task: Callable[[Team], object], team: Sequence[Team]) -> None:
-    """Run `task` for all members at once, or for none: a lone member would wait for ever."""
+def run_together(task: Callable[[Team], object], team: Sequence[Team]) -> None:
+    """Run `task` for every member, the first on this thread, which already has a core."""
     if len(team) == 1:
         task(team[0])
         return
-    start = threading.Barrier(len(team))
-
-    def join(member: Team) -> None:
-        start.wait()
-        task(member)
-
-    with ThreadPoolExecutor(len(team)) as pool:
-        pending = []
+    with ThreadPoolExecutor(len(team) - 1) as pool:
         try:
-            pending += [pool.submit(join, member) for member in team]
-        finally:
-            if not pending:
-                start.abort()
-        for future in pending:
-            future.result()
+            others = [pool.submit(task, member) for member in team[1:]]
+            task(team[0])
+        except BaseException:
+            team[0].arrivals[_CALLED_OFF] = 1
+            raise
+        for other in others:
+            other.result()

@@ -13,7 +13,7 @@ from ours.layout import Binned, bin_table
 from ours.losses import Loss, mean
 from ours.nodes import NODE
 from ours.stopping import EarlyStopping
-from ours.threads import Team, count_threads, form_team, run_in_step
+from ours.threads import Team, count_threads, form_team, run_together
 from ours.user_loss import Custom
 from ours.workspace import Sample, allocate, max_leaves, row_spans, start_rows
 
@@ -93,7 +93,7 @@ class _Loop:
             settings, self.objective, binned, rows, self.spans, threads
         )
         # Adding no trees compiles the loop here, where Ctrl-C reaches it and no round is timed.
-        self._run(1, self._empty_output(0), self.team[:1])
+        self._run(1, self._empty_output(0), form_team(1))
 
     def add(self, first_tree: int, count: int) -> Output:
         """Add up to `count` trees."""
@@ -111,7 +111,7 @@ class _Loop:
             own = self.members[member.member]
             add_trees(self.settings, self.objective, self.common, own, member, first_tree, out)
 
-        run_in_step(run, team)
+        run_together(run, team)
         return out
 
     def _add_under_own_loss(self, loss: Custom, first_tree: int) -> Output:

@@ -1,18 +1,20 @@
-"""Vector instructions, in portable LLVM IR: each processor gets the widest form that it has.
+"""Vector instructions in LLVM IR. Each processor gets the widest form that it has.
 
 A mask is an int64 with one bit for each of 64 consecutive rows.
 """
 
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ours.intrinsics import I1, I8, I32, I64, call, instruction
+from ours.intrinsics import I1, I8, I32, I64, call, instruction, processor_has
 
 WORD = 64  # Rows in a mask.
 EDGE_LANES = 16
+SUM_LANES = 8
 MAX_GROUP = 8  # Columns whose cells fit in the first-level cache together.
 COLUMN_CELLS = 264  # Not 256: columns 4096 bytes apart would alias in the store buffer.
 PREFETCH_ROWS = 24
@@ -40,10 +42,29 @@ def _splat(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, empty, _constant(I32, [0] * lanes))
 
 
-def _look_up(builder: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]` lane by lane, which LLVM turns into one shuffle where it can."""
-    found = ir.Constant(ir.VectorType(table.type.element, indices.type.count), None)
-    for lane in map(I32, range(indices.type.count)):
+def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    """The listed lanes of two vectors laid end to end."""
+    return builder.shuffle_vector(first, second, _constant(I32, lanes))
+
+
+def _look_up_bytes(builder: Any, table: Any, indices: Any) -> Any:
+    """`table[indices]` for a table of 32 bytes and 64 indices. LLVM has no portable form of it."""
+    if processor_has("avx512vbmi"):
+        twice = _pick(builder, table, table, range(WORD))
+        return call(builder, "llvm.x86.avx512.permvar.qi.512", indices.type, twice, indices)
+    if processor_has("avx2"):  # Its shuffle reaches only 16 bytes.
+        halves = []
+        for first in (0, 32):
+            part = _pick(builder, indices, indices, range(first, first + 32))
+            low, high = (
+                call(builder, "llvm.x86.avx2.pshuf.b", part.type, sixteen, part)
+                for start in (0, 16)
+                for sixteen in [_pick(builder, table, table, [*range(start, start + 16)] * 2)]
+            )
+            halves.append(builder.select(builder.icmp_signed(">", part, _constant(I8, [15] * 32)), high, low))
+        return _pick(builder, halves[0], halves[1], range(WORD))
+    found = indices
+    for lane in map(I32, range(WORD)):
         entry = builder.extract_element(table, builder.extract_element(indices, lane))
         found = builder.insert_element(found, entry, lane)
     return found
@@ -60,17 +81,12 @@ def mask_between(builder: Any, codes: Any, position: Any, low: Any, high: Any) -
 @instruction(lambda codes, position, members: _INT(codes, _INT, members))
 def mask_members(builder: Any, codes: Any, position: Any, members: Any) -> Any:
     """Which of the 64 bytes at `position` are in `members`, a set of 256 bits."""
-    lanes, mask = 32, I64(0)
-    table = _load(builder, members, I64(0), lanes)
-    bit_table = _constant(I8, [1 << (lane % 8) for lane in range(lanes)])
-    for half in (0, lanes):
-        values = _load(builder, codes, builder.add(position, I64(half)), lanes)
-        byte = _look_up(builder, table, builder.lshr(values, _constant(I8, [3] * lanes)))
-        bit = _look_up(builder, bit_table, builder.and_(values, _constant(I8, [7] * lanes)))
-        found = builder.icmp_unsigned("!=", builder.and_(byte, bit), _constant(I8, [0] * lanes))
-        found = builder.zext(builder.bitcast(found, I32), I64)
-        mask = builder.or_(mask, builder.shl(found, I64(half)))
-    return mask
+    values = _load(builder, codes, position, WORD)
+    byte_index = builder.lshr(values, _constant(I8, [3] * WORD))
+    byte = _look_up_bytes(builder, _load(builder, members, I64(0), 32), byte_index)
+    bits = _constant(I8, [1 << (lane % 8) for lane in range(32)])
+    bit = _look_up_bytes(builder, bits, builder.and_(values, _constant(I8, [7] * WORD)))
+    return builder.bitcast(builder.icmp_unsigned("==", builder.and_(byte, bit), bit), I64)
 
 
 @instruction(lambda codes, position, mask, code: types.none(codes, _INT, _INT, types.uint8))
@@ -90,12 +106,30 @@ def count_below(builder: Any, edges: Any, position: Any, value: Any) -> Any:
     return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(EDGE_LANES)), I64))
 
 
+def _list_rows_at_once(builder: Any, rows: Any, first: Any, mask: Any) -> None:
+    lanes, chosen = _constant(I8, range(WORD)), builder.bitcast(mask, ir.VectorType(I1, WORD))
+    bits = call(builder, "llvm.x86.avx512.mask.compress.v64i8", lanes.type, lanes, lanes, chosen)
+
+    def write(start: int) -> None:
+        part = builder.zext(_pick(builder, bits, bits, range(start, start + 16)), ir.VectorType(I32, 16))
+        numbers = builder.add(part, _splat(builder, first, 16))
+        builder.store(numbers, _at(builder, rows, I64(start), 16), align=1)
+
+    write(0)
+    with builder.if_then(builder.icmp_unsigned(">", builder.ctpop(mask), I64(16))):
+        for start in (16, 32, 48):
+            write(start)
+
+
 @instruction(lambda rows, filled, first, mask: types.none(rows, _INT, types.uint32, _INT))
 def list_rows(builder: Any, rows: Any, filled: Any, first: Any, mask: Any) -> None:
-    """Write `first + bit` for each set bit from `rows[filled]` on, and up to 16 spare entries.
+    """Write `first + bit` for each set bit from `rows[filled]` on, and spare entries up to 64 in all.
 
     Whole batches are written whatever the count, which spares a mispredicted branch a mask.
     """
+    if processor_has("avx512vbmi2"):
+        _list_rows_at_once(builder, builder.gep(rows, [filled]), first, mask)
+        return
     count, batch = builder.ctpop(mask), 4
     remaining = cgutils.alloca_once_value(builder, mask)
     with cgutils.for_range_slice(builder, I64(0), count, I64(batch)) as (done, _):
@@ -108,49 +142,88 @@ def list_rows(builder: Any, rows: Any, filled: Any, first: Any, mask: Any) -> No
 
 
 @instruction(
-    lambda cells, codes, stride, columns, width, rows, pairs, count: types.none(
-        cells, codes, _INT, columns, _INT, rows, pairs, _INT
+    lambda cells, lanes, codes, stride, columns, width, rows, terms, count: types.none(
+        cells, _INT, codes, _INT, columns, _INT, rows, terms, _INT
     )
 )
 def add_to_cells(
     builder: Any,
     cells: Any,
+    lanes: Any,
     codes: Any,
     stride: Any,
     columns: Any,
     width: Any,
     rows: Any,
-    pairs: Any,
+    terms: Any,
     count: Any,
 ) -> None:
-    """`cells[k, codes[rows[i], columns[k]]] += pairs[i]` for `i < count` and `k < width`.
+    """`cells[k, codes[rows[i], columns[k]]] += terms[i]` for `i < count` and `k < width`.
 
-    The booster's innermost loop: one 128-bit add for each row and column. It is unrolled for
-    each width up to MAX_GROUP. `rows` must be readable PREFETCH_ROWS past `count`.
+    The booster's innermost loop. A cell and a term are 1 or 2 `lanes` of int64, added by one
+    instruction. There is an unrolled loop for each of these and each width up to MAX_GROUP.
+    `rows` must be readable PREFETCH_ROWS past `count`.
     """
 
     def row_codes(index: Any) -> Any:
         row = builder.zext(builder.load(builder.gep(rows, [index])), I64)
         return builder.gep(codes, [builder.mul(row, stride)])
 
+    def whole(array: Any, n_lanes: int) -> Any:
+        return array if n_lanes == 1 else _at(builder, array, I64(0), n_lanes)
+
     finished = builder.append_basic_block()
-    switch = builder.switch(width, finished)
-    for unrolled in range(1, MAX_GROUP + 1):
+    switch = builder.switch(builder.add(builder.mul(lanes, I64(MAX_GROUP)), width), finished)
+    for n_lanes, unrolled in product((1, 2), range(1, MAX_GROUP + 1)):
         case = builder.append_basic_block()
-        switch.add_case(I64(unrolled), case)
+        switch.add_case(I64(n_lanes * MAX_GROUP + unrolled), case)
         builder.position_at_end(case)
         offsets = [builder.load(builder.gep(columns, [I64(k)])) for k in range(unrolled)]
         with cgutils.for_range(builder, count) as loop:
-            ahead = builder.gep(
-                row_codes(builder.add(loop.index, I64(PREFETCH_ROWS))), offsets[-1:]
-            )
+            ahead = row_codes(builder.add(loop.index, I64(PREFETCH_ROWS)))
+            ahead = builder.gep(ahead, offsets[-1:])
             call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
-            pair = _load(builder, pairs, builder.shl(loop.index, I64(1)), 2)
+            term = builder.load(builder.gep(whole(terms, n_lanes), [loop.index]), align=8)
             row = row_codes(loop.index)
             for k, offset in enumerate(offsets):
                 code = builder.zext(builder.load(builder.gep(row, [offset])), I64)
-                position = builder.shl(builder.add(code, I64(k * COLUMN_CELLS)), I64(1))
-                cell = _at(builder, cells, position, 2)
-                builder.store(builder.add(builder.load(cell, align=8), pair), cell, align=8)
+                position = builder.add(code, I64(k * COLUMN_CELLS))
+                cell = builder.gep(whole(cells, n_lanes), [position])
+                builder.store(builder.add(builder.load(cell, align=8), term), cell, align=8)
         builder.branch(finished)
     builder.position_at_end(finished)
+
+
+@instruction(lambda pairs, first, count, evens, odds: types.none(pairs, _INT, _INT, evens, odds))
+def running_sums(builder: Any, pairs: Any, first: Any, count: Any, evens: Any, odds: Any) -> None:
+    """Running sums of each lane of `count` int64 pairs from pair `first` on, eight at a time.
+
+    The last sum is repeated to fill its vector.
+    """
+    zeros = _constant(I64, [0] * SUM_LANES)
+    carries = [cgutils.alloca_once_value(builder, zeros) for _ in range(2)]
+    with cgutils.for_range_slice(builder, I64(0), count, I64(SUM_LANES)) as (done, _):
+        both = _load(builder, pairs, builder.shl(builder.add(first, done), I64(1)), 2 * SUM_LANES)
+        left = _splat(builder, builder.sub(count, done), SUM_LANES)
+        inside = builder.icmp_signed("<", _constant(I64, range(SUM_LANES)), left)
+        for lane, (target, carry) in enumerate(zip((evens, odds), carries, strict=True)):
+            sums = _pick(builder, both, both, range(lane, 2 * SUM_LANES, 2))
+            sums = builder.select(inside, sums, zeros)
+            for step in (1, 2, 4):
+                shifted = _pick(builder, zeros, sums, range(SUM_LANES - step, 2 * SUM_LANES - step))
+                sums = builder.add(sums, shifted)
+            before = builder.load(carry)
+            builder.store(builder.add(sums, before), _at(builder, target, done, SUM_LANES), align=1)
+            last = _pick(builder, sums, sums, [SUM_LANES - 1] * SUM_LANES)
+            builder.store(builder.add(before, last), carry)
+
+
+@instruction(lambda scores, position, codes, values: types.none(scores, _INT, codes, values))
+def add_looked_up(builder: Any, scores: Any, position: Any, codes: Any, values: Any) -> None:
+    """`scores[i] += values[codes[i]]` for the 8 rows at `position`, with a single store."""
+    found = before = _load(builder, scores, position, SUM_LANES)
+    for lane in range(SUM_LANES):
+        code = builder.load(builder.gep(codes, [builder.add(position, I64(lane))]))
+        value = builder.load(builder.gep(values, [builder.zext(code, I64)]))
+        found = builder.insert_element(found, value, I32(lane))
+    builder.store(builder.fadd(before, found), _at(builder, scores, position, SUM_LANES), align=1)

@@ -14,7 +14,7 @@ from ours.losses import NO_WEIGHTS, Loss
 from ours.memory import aligned_zeros, round_up
 from ours.partition import RowSets
 from ours.splitting import SPLIT, LevelScratch
-from ours.vectors import COLUMN_CELLS, WORD
+from ours.vectors import COLUMN_CELLS, MAX_GROUP, WORD
 
 _CARRY_ROWS_PER_LEAF = 500  # With fewer, the last level's histograms cost more than a root's.
 
@@ -100,7 +100,7 @@ def allocate(
     panel = min(len(binned.columns), PANEL_COLUMNS)
     shared = Shared(
         sets,
-        aligned_zeros((n_members, panel, COLUMN_CELLS, 2), np.int64),
+        aligned_zeros((n_members, panel, 2 * COLUMN_CELLS), np.int64),
         aligned_zeros((height + 1, 2, int(binned.features["end_slot"][-1])), np.int64),
         aligned_zeros((n_members, 2), SPLIT),
         np.zeros((n_members, n_leaves), np.int64),
@@ -133,8 +133,8 @@ def _member(blocks: np.ndarray, height: int, n_features: int, n_leaves: int, n_s
         aligned_zeros((height,), SPLIT),
         np.zeros(n_features, np.int64),
         np.zeros(n_features, np.uint8),
-        Batch(np.zeros(batch_rows, np.uint32), aligned_zeros((2 * batch_rows,), np.int64)),
-        np.zeros((COLUMN_CELLS, 2), np.int64),
+        Batch(np.zeros(batch_rows, np.uint32), aligned_zeros((2, batch_rows)), aligned_zeros((2 * batch_rows,), np.int64), aligned_zeros((MAX_GROUP, COLUMN_CELLS), np.int64)),
+        np.zeros(2 * COLUMN_CELLS, np.int64),
         LevelScratch(np.zeros(COLUMN_CELLS), *np.zeros((3, COLUMN_CELLS), np.int64)),
         np.zeros(n_leaves),
         np.zeros(n_leaves, np.int64),

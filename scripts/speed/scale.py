@@ -62,7 +62,7 @@ def _bare_passes(
     cells: np.ndarray, codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, pairs: np.ndarray
 ) -> None:
     for _ in range(1000):
-        add_to_cells(cells, codes, MAX_GROUP, columns, MAX_GROUP, rows, pairs, len(codes))
+        add_to_cells(cells, 1, codes, MAX_GROUP, columns, MAX_GROUP, rows, pairs, len(codes))
 
 
 def floor(folder: Path) -> Iterator[Record]:
