@@ -125,7 +125,7 @@ def _grow(
         sample_rows(sets.sampled, own.blocks, len(binned.codes), settings.subsample, row_seed)
     feature_seed = random_bits(settings.seed, 2 * tree + 1)
     n_columns = sample_features(
-        binned, settings.n_sampled_features, feature_seed, work.usable, work.columns
+        binned, settings.n_sampled_features, feature_seed, work.usable[0], work.columns
     )
     gradient_sum, hessian_sum = own.totals[1 + 2 * output], own.totals[2 + 2 * output]
     scale, carries = own.carried_scale[0], common.carries_root

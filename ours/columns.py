@@ -43,13 +43,13 @@ def _names(frame: Any) -> list[str]:
     return [str(name) for name in frame.columns.tolist()]
 
 
-def _holds_levels(column: Any) -> bool:
+def _holds_levels(frame: Any, position: int, dtype: Any) -> bool:
+    if dtype.kind not in "OSU" or dtype.name == "category":
+        return dtype.kind == "O"
     from pandas.api.types import infer_dtype
 
-    if column.dtype == object:
-        numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
-        return infer_dtype(column) not in (*numbers, "date", "datetime")
-    return column.dtype.kind in "OSU" and infer_dtype(column) != "decimal"
+    numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+    return infer_dtype(_column(frame, position)) not in (*numbers, "date", "datetime")
 
 
 def _label(level: Any) -> str:
@@ -73,7 +73,7 @@ def _numbers(column: Any, name: str) -> np.ndarray:
     import pandas as pd
 
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
-        return np.asarray(column)
+        return column.to_numpy()
     if column.dtype.kind == "m":
         return column.astype("timedelta64[us]").to_numpy() / _MICROSECOND
     if column.dtype.kind == "M" or pd.api.types.infer_dtype(column) in ("date", "datetime"):
@@ -92,10 +92,11 @@ def _assign_codes(codes: np.ndarray, labels: list[str], y: np.ndarray) -> dict[s
 
     Past 255 levels, rare ones share a code, and the rest share with those nearest in mean target.
     """
-    merged, positions = np.unique(np.array(labels, object), return_inverse=True)
-    shifted = np.append(positions + 1, 0)[codes]
+    merged = sorted(set(labels))
+    rank = {label: position for position, label in enumerate(merged, 1)}
+    shifted = np.array([*map(rank.get, labels), 0]).take(codes)
     counts = np.bincount(shifted, minlength=len(merged) + 1)[1:]
-    seen = np.flatnonzero(counts)
+    seen = counts.nonzero()[0]
     assigned = np.arange(len(seen))
     if len(seen) > MAX_BINS:
         means = np.bincount(shifted, y - y.mean(), len(merged) + 1)[1:][seen] / counts[seen]
@@ -104,7 +105,7 @@ def _assign_codes(codes: np.ndarray, labels: list[str], y: np.ndarray) -> dict[s
         assigned[:] = 0
         n_codes = min(len(ranked), MAX_BINS - 1)
         assigned[ranked] = 1 + np.arange(len(ranked)) * n_codes // max(len(ranked), 1)
-    return dict(zip(merged[seen].tolist(), assigned.tolist(), strict=True))
+    return {merged[i]: code for i, code in zip(seen.tolist(), assigned.tolist(), strict=True)}
 
 
 @dataclass
@@ -123,8 +124,7 @@ class Schema:
         schema = cls(X.shape[1], _names(X) if is_frame(X) else None)
         positions = {schema._position(column) for column in categorical}
         if is_frame(X):
-            others = [i for i, dtype in enumerate(X.dtypes) if dtype.kind not in "fiubMm"]
-            positions |= {i for i in others if _holds_levels(_column(X, i))}
+            positions |= {i for i, dtype in enumerate(X.dtypes) if _holds_levels(X, i, dtype)}
         factorised = {i: _factorise(_column(X, i)) for i in sorted(positions)}
         schema.levels = {i: _assign_codes(*found, y) for i, found in factorised.items()}
         return schema, schema._matrix(X, factorised)

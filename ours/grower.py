@@ -35,7 +35,7 @@ from ours.splitting import (
 )
 from ours.threads import Team, share_of, wait_for_all
 
-_ROWS_WORTH_MERGING = 1024  # Per member. Smaller nodes are shared out by column instead.
+_ROWS_WORTH_MERGING = 4096  # Per member. Smaller nodes are shared out by column instead.
 
 
 class Growth(NamedTuple):
@@ -61,47 +61,12 @@ class Workspace(NamedTuple):
 
     stack: np.ndarray  # SPLIT records
     columns: np.ndarray  # The columns that this tree may use.
-    usable: np.ndarray  # Whether this tree may use each feature.
+    usable: np.ndarray  # (stack, features): whether each waiting node may still use each one.
     batch: Batch
     unpacked: np.ndarray
     levels: LevelScratch
     leaf_values: np.ndarray
     leaf_nodes: np.ndarray
-
-
-@kernel
-def _search_column(
-    features: np.ndarray,
-    n_cells: int,
-    cells: np.ndarray,
-    slots: np.ndarray,
-    level: int,
-    is_summed: bool,
-    wanted: tuple[bool, bool],
-    limits: Limits,
-    proposals: np.ndarray,
-    usable: np.ndarray,
-    unpacked: np.ndarray,
-    scratch: LevelScratch,
-) -> None:
-    """Finish and search each of a column's features while its sums are in the first-level cache."""
-    for feature in features:
-        if not usable[feature.index]:
-            continue
-        first, end = feature.first_slot, feature.end_slot
-        if is_summed:
-            if len(features) > 1:
-                unpack_feature(cells, n_cells, feature, unpacked)
-            source = unpacked if len(features) > 1 else cells
-            fill_slots(source, feature, slots[level, 0, first:end], slots[level, 1, first:end])
-            if level:
-                for lane in range(2):
-                    subtract_slots(slots[level - 1, lane, first:end], slots[level, lane, first:end])
-        for child in range(2):
-            if wanted[child]:
-                gradients = slots[level - child, 0, first:end]
-                packed = slots[level - child, 1, first:end]
-                improve_split(proposals[child], feature, gradients, packed, limits, scratch)
 
 
 @kernel
@@ -112,6 +77,8 @@ def _choose(split: Any, proposals: np.ndarray, child: int, limits: Limits) -> No
         proposal = proposals[member, child]
         if beats(proposal.score, proposal.feature, proposals[best, child]):
             best = member
+    if proposals[best, child].feature == LEAF and split[0].node:
+        return  # It stays a leaf, and perhaps no feature was left to report its totals.
     node, depth = split[0].node, split[0].depth
     split[0] = proposals[best, child]
     split[0].node, split[0].depth = node, depth
@@ -177,13 +144,14 @@ def _search_nodes(
     n_rows: int,
     is_summed: bool,
     wanted: tuple[bool, bool],
+    keeps_all: bool,
 ) -> None:
     """Sum the top node's rows, subtract for its sibling below, and find the `wanted` ones' splits.
 
     Members share out a large node by rows and merge their sums, and any other by columns.
     """
     sets, cells, slots, proposals = shared.sets, shared.cells, shared.slots, shared.proposals
-    stack, member, features = work.stack, team.member, binned.features
+    stack, usable, member, features = work.stack, work.usable, team.member, binned.features
     own_first, own_end = share_of(team, len(columns))
     by_rows = (
         is_summed
@@ -206,20 +174,28 @@ def _search_nodes(
             column, place = binned.columns[panel[k]], k + start * by_rows
             if by_rows:
                 merge_cells(cells, member, place, column.n_cells)
-            _search_column(
-                features[column.first_feature : column.end_feature],
-                column.n_cells,
-                cells[member, place],
-                slots,
-                level,
-                is_summed,
-                wanted,
-                limits,
-                proposals[member],
-                work.usable,
-                work.unpacked,
-                work.levels,
-            )
+            # Each feature is finished and searched while its sums are in the first-level cache.
+            for position in range(column.first_feature, column.end_feature):
+                feature = features[position]
+                first, end, index = feature.first_slot, feature.end_slot, feature.index
+                usable[level, index] = usable[max(level - 1, 0), index]
+                if not usable[level, index]:
+                    continue
+                if is_summed:
+                    source = cells[member, place]
+                    if column.end_feature - column.first_feature > 1:
+                        unpack_feature(source, column.n_cells, feature, work.unpacked)
+                        source = work.unpacked
+                    fill_slots(source, feature, slots[level, 0, first:end], slots[level, 1, first:end])
+                    if level:
+                        subtract_slots(slots[level - 1], slots[level], first, end)
+                for child in range(2):
+                    if wanted[child]:
+                        node = level - child
+                        gradients, packed = slots[node, 0, first:end], slots[node, 1, first:end]
+                        best = proposals[member, child]
+                        can_split = improve_split(best, feature, gradients, packed, limits, work.levels)
+                        usable[node, index] = can_split or keeps_all
     wait_for_all(team)
     for child in range(2):
         if wanted[child]:
@@ -270,7 +246,7 @@ def grow_tree(
                 level,
                 n_rows,
                 is_summed,
-                wanted,
+                wanted, growth.carries_root,
             )
             if n_nodes == 1 and growth.carries_root and is_summed:
                 _copy_slots(slots, 0, len(slots) - 1, first_slot, end_slot)

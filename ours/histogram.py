@@ -14,7 +14,7 @@ from ours.compiling import inlined, kernel
 from ours.intrinsics import count_ones
 from ours.layout import Binned
 from ours.partition import RowSets
-from ours.vectors import MAX_GROUP, WORD, add_to_cells, list_rows, running_sums
+from ours.vectors import MAX_GROUP, WORD, add_to_cells, list_rows, running_sums, SUM_LANES, subtract_vector
 
 _BATCH_COUNT_BITS = 63 - EXACT_BITS
 BATCH_ROWS = 2**_BATCH_COUNT_BITS - WORD
@@ -194,7 +194,9 @@ def fill_slots(cells: np.ndarray, feature: Any, gradients: np.ndarray, packed: n
                 slots[np.uint64(total - 1 - slot)] = slots[slot] + missing
 
 
-@kernel
-def subtract_slots(parent: np.ndarray, child: np.ndarray) -> None:
-    for slot in range(len(parent)):
-        parent[slot] -= child[slot]
+@inlined
+def subtract_slots(parent: np.ndarray, child: np.ndarray, first: int, end: int) -> None:
+    """Both are (2, slots)."""
+    for lane in range(2):
+        for slot in range(first // SUM_LANES, end // SUM_LANES):
+            subtract_vector(parent[lane], child[lane], slot * SUM_LANES)

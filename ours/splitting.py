@@ -134,19 +134,27 @@ def improve_split(
     packed: np.ndarray,
     limits: Limits,
     scratch: LevelScratch,
-) -> None:
-    """Replace the SPLIT record `best` if this feature's slots hold a better split."""
+) -> bool:
+    """Replace the SPLIT record `best` if this feature's slots hold a better split.
+
+    Returns False if no split leaves enough on both sides, here or, therefore, further down.
+    """
     total = feature.total_slot - feature.first_slot
     best.gradient, best.packed = gradients[total], packed[total]
     n_levels = 0
     if feature.categorical:
+        commonest = 0
+        for code in range(total):
+            commonest = max(commonest, count_rows(packed[code], limits))
+        if count_rows(best.packed, limits) - commonest < limits.min_rows:
+            return False
         n_levels = _order_levels(gradients, packed, total, limits, scratch)
         n_candidates = n_levels - 1 + n_levels % 2 if n_levels > 1 else 0
         gradients, packed = scratch.gradients[:n_candidates], scratch.packed[:n_candidates]
     found = _best_slot(gradients, packed, best.gradient, best.packed, limits)
     score, slot = found & ~_SLOT_MASK, _SLOT_MASK - (found & _SLOT_MASK)
     if not beats(score, feature.index, best):
-        return
+        return found > 0 or feature.categorical > 0
     best.score, best.feature, best.categorical = score, feature.index, feature.categorical
     best.left_gradient, best.left_packed = gradients[slot], packed[slot]
     # With no missing values to learn from, they follow the larger child.
@@ -166,6 +174,7 @@ def improve_split(
         best.first_left_bin, best.last_left_bin = not missing_left, slot + 1
     else:
         best.first_left_bin, best.last_left_bin = 0, total - slot
+    return True
 
 
 @kernel

@@ -1,13 +1,13 @@
 """Threads: plain Python ones that run kernels without the GIL and meet at a spinning barrier.
 
 Numba's own thread pools are not used: one is unsafe after fork, the other under two callers.
-No thread outlives the call that started it.
 """
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -23,6 +23,16 @@ cpu_count = cache(joblib.cpu_count)  # It reads container limits, which takes lo
 _COUNTER_STRIDE = 16  # Each member's counter has cache lines of its own.
 _CALLED_OFF = 1  # A place beside the first member's counter.
 _SPINS_BEFORE_YIELD = 4000
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Sleeping threads wake far sooner than new ones start. One is added whenever none is idle."""
+    return ThreadPoolExecutor(sys.maxsize, "ours")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child has none of the threads.
 
 
 class Team(NamedTuple):
@@ -107,12 +117,15 @@ def run_together(task: Callable[[Team], object], team: Sequence[Team]) -> None:
     if len(team) == 1:
         task(team[0])
         return
-    with ThreadPoolExecutor(len(team) - 1) as pool:
-        try:
-            others = [pool.submit(task, member) for member in team[1:]]
-            task(team[0])
-        except BaseException:
-            team[0].arrivals[_CALLED_OFF] = 1
-            raise
-        for other in others:
-            other.result()
+    others = []
+    try:
+        for member in team[1:]:
+            others.append(_pool().submit(task, member))
+        task(team[0])
+    except BaseException:
+        team[0].arrivals[_CALLED_OFF] = 1
+        raise
+    finally:
+        wait(others)
+    for other in others:
+        other.result()

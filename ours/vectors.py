@@ -227,3 +227,10 @@ def add_looked_up(builder: Any, scores: Any, position: Any, codes: Any, values: 
         value = builder.load(builder.gep(values, [builder.zext(code, I64)]))
         found = builder.insert_element(found, value, I32(lane))
     builder.store(builder.fadd(before, found), _at(builder, scores, position, SUM_LANES), align=1)
+
+
+@instruction(lambda whole, part, position: types.none(whole, part, _INT))
+def subtract_vector(builder: Any, whole: Any, part: Any, position: Any) -> None:
+    """`whole[i] -= part[i]` for the 8 integers at `position`, with none of a loop's set-up."""
+    rest = builder.sub(*(_load(builder, sums, position, SUM_LANES) for sums in (whole, part)))
+    builder.store(rest, _at(builder, whole, position, SUM_LANES), align=1)

@@ -16,7 +16,7 @@ from ours.partition import RowSets
 from ours.splitting import SPLIT, LevelScratch
 from ours.vectors import COLUMN_CELLS, MAX_GROUP, WORD
 
-_CARRY_ROWS_PER_LEAF = 500  # With fewer, the last level's histograms cost more than a root's.
+_CARRY_ROWS_PER_LEAF = 400  # With fewer, the last level's histograms cost more than a root's.
 
 
 class Sample(NamedTuple):
@@ -132,7 +132,7 @@ def _member(blocks: np.ndarray, height: int, n_features: int, n_leaves: int, n_s
     work = Workspace(
         aligned_zeros((height,), SPLIT),
         np.zeros(n_features, np.int64),
-        np.zeros(n_features, np.uint8),
+        aligned_zeros((height, n_features), np.uint8),
         Batch(np.zeros(batch_rows, np.uint32), aligned_zeros((2, batch_rows)), aligned_zeros((2 * batch_rows,), np.int64), aligned_zeros((MAX_GROUP, COLUMN_CELLS), np.int64)),
         np.zeros(2 * COLUMN_CELLS, np.int64),
         LevelScratch(np.zeros(COLUMN_CELLS), *np.zeros((3, COLUMN_CELLS), np.int64)),

@@ -18,7 +18,7 @@ def threads_on_small_tables(monkeypatch):
 
 def fitted_bytes(n_jobs, n_features=5, weighted=False, **parameters):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(12_000, n_features))
+    X = rng.normal(size=(30_000, n_features))
     y = X[:, 0] * X[:, 1] + rng.normal(size=len(X))
     X[:, 1], X[:, 2] = np.round(X[:, 1]), np.where(X[:, 2] > 1, np.nan, X[:, 2])
     kind = GBRegressor
