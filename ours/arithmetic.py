@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ours.compiling import inlined, summing
+from ours.compiling import fusing, inlined, summing
 from ours.intrinsics import bits_of, from_bits
 
 EXACT_BITS = 51  # `to_integer` and `to_float` are exact below 2**51.
@@ -41,7 +41,7 @@ def scale_below(total: float, bits: int) -> float:
     return power_of_two(min(bits + 1022 - (bits_of(total) >> 52), 500))
 
 
-@inlined
+@fusing
 def exp(value: float) -> float:
     """`e**value` to 13 digits, with `value` held within ±700."""
     value = min(max(value, -700.0), 700.0)
@@ -53,7 +53,7 @@ def exp(value: float) -> float:
     return total * power_of_two(exponent)
 
 
-@inlined
+@fusing
 def log(value: float) -> float:
     """The logarithm of a positive number, to 13 digits."""
     exponent = (bits_of(value) - _SQRT_HALF_BITS) >> 52

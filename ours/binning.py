@@ -149,6 +149,8 @@ def _bin_rows(
 
 def empty_bins(n_features: int, n_rows: int) -> np.ndarray:
     """Column-major bins, padded to whole masks."""
+    if n_rows <= WORD:  # Aligning would take longer than predicting one row.
+        return np.zeros((n_features, WORD), np.uint8)
     return aligned_zeros((n_features, round_up(n_rows, WORD)), np.uint8)
 
 

@@ -208,9 +208,7 @@ def _update_rows(
             start, stop = blocks[block, 1], blocks[block, 2]
             if n_leaves and sweep == 0:
                 read_leaves(common.shared.sets.leaf_bytes, start, stop, own.leaves)
-                add_leaf_values(
-                    rows.scores[output, start:stop], own.leaves, own.work.leaf_values
-                )
+                add_leaf_values(rows.scores[output, start:stop], own.leaves, own.work.leaf_values)
             if output == len(rows.scores) - 1 and sweep == renews_delta:
                 sums = common.block_sums[blocks[block, 0]]
                 derive_block(objective, delta[0], rows, start, stop, own.scratch, sums)

@@ -21,9 +21,13 @@ def is_frame(X: Any) -> bool:
     return pandas is not None and isinstance(X, pandas.DataFrame)
 
 
+def _is_matrix(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
+
+
 def as_table(X: Any) -> Any:
     """A frame with unique column names, or a two-dimensional float array."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size:
+    if _is_matrix(X):
         return X
     if not is_frame(X):
         return check_array(X, dtype=_FLOATS, ensure_all_finite=False, input_name="X")
@@ -152,6 +156,8 @@ class Schema:
 
     def encode(self, X: Any, owner: str) -> np.ndarray:
         """New rows as a matrix. Columns are matched by name, and unseen levels are missing."""
+        if _is_matrix(X) and not self.levels and X.shape[1] == self.n_features:
+            return X
         if (
             self.levels
             and not is_frame(X)

@@ -96,6 +96,11 @@ def inlined(function: Function) -> Function:
     return _inner(function, forceinline=True)
 
 
+def fusing(function: Function) -> Function:
+    """`inlined`, and free to fuse a multiply and an add into one instruction."""
+    return _inner(function, forceinline=True, fastmath={"contract"})
+
+
 def summing(function: Function) -> Function:
     """Compile a kernel whose sums may be reordered into vector lanes. NaN keeps its meaning."""
     return _inner(function, fastmath={"reassoc", "nsz"})

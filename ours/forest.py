@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from ours.binning import bin_rows, empty_bins, search_table
-from ours.memory import aligned_zeros, round_up
-from ours.nodes import LEAF, MAX_DEPTH
-from ours.predictor import N_LABELS, TILE_ROWS, add_tree_values
+from ours.nodes import LEAF
+from ours.predictor import SCRATCH_BYTES, TILE_ROWS, add_tree_values
 from ours.threads import count_threads, run_each
-from ours.vectors import WORD
 
-_TASK_ROWS = 4 * TILE_ROWS
+_TASK_ROWS = 2 * TILE_ROWS
 _ROW_TREES_PER_THREAD = 500_000
 
 
@@ -32,7 +30,7 @@ class Forest:
     ) -> None:
         self.start, self.features, self.edges = start, features, edges
         self.nodes, self.roots = nodes, roots
-        self._tables: dict[Any, np.ndarray] = {}
+        self._tables: dict[int, np.ndarray] = {}
 
     @classmethod
     def from_training(
@@ -108,14 +106,15 @@ class Forest:
         return self.start.repeat(n_rows).reshape(-1, n_rows)
 
     def _bin(self, X: np.ndarray) -> np.ndarray:
-        if X.dtype not in self._tables:
-            self._tables[X.dtype] = search_table(self.edges, X.dtype)
+        table = self._tables.get(X.itemsize)
+        if table is None:
+            table = self._tables[X.itemsize] = search_table(self.edges, X.dtype)
         bins = empty_bins(len(self.features), len(X))
-        bin_rows(X, self.features, self._tables[X.dtype], bins)
+        bin_rows(X, self.features, table, bins)
         return bins
 
     def _add(self, roots: np.ndarray, bins: np.ndarray, first: int, scores: np.ndarray) -> None:
         count = min(_TASK_ROWS, scores.shape[1] - first)
-        labels = aligned_zeros((min(round_up(count, WORD), TILE_ROWS),), np.uint8)
-        values, stack = np.zeros(N_LABELS), np.empty(MAX_DEPTH + 2, np.int64)
-        add_tree_values(self.nodes, roots, bins, first, count, scores, labels, values, stack)
+        add_tree_values(
+            self.nodes, roots, bins, first, count, scores, np.empty(SCRATCH_BYTES, np.uint8)
+        )

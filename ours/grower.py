@@ -186,7 +186,9 @@ def _search_nodes(
                     if column.end_feature - column.first_feature > 1:
                         unpack_feature(source, column.n_cells, feature, work.unpacked)
                         source = work.unpacked
-                    fill_slots(source, feature, slots[level, 0, first:end], slots[level, 1, first:end])
+                    fill_slots(
+                        source, feature, slots[level, 0, first:end], slots[level, 1, first:end]
+                    )
                     if level:
                         subtract_slots(slots[level - 1], slots[level], first, end)
                 for child in range(2):
@@ -194,7 +196,9 @@ def _search_nodes(
                         node = level - child
                         gradients, packed = slots[node, 0, first:end], slots[node, 1, first:end]
                         best = proposals[member, child]
-                        can_split = improve_split(best, feature, gradients, packed, limits, work.levels)
+                        can_split = improve_split(
+                            best, feature, gradients, packed, limits, work.levels
+                        )
                         usable[node, index] = can_split or keeps_all
     wait_for_all(team)
     for child in range(2):
@@ -246,7 +250,8 @@ def grow_tree(
                 level,
                 n_rows,
                 is_summed,
-                wanted, growth.carries_root,
+                wanted,
+                growth.carries_root,
             )
             if n_nodes == 1 and growth.carries_root and is_summed:
                 _copy_slots(slots, 0, len(slots) - 1, first_slot, end_slot)

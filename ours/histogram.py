@@ -11,10 +11,19 @@ import numpy as np
 
 from ours.arithmetic import EXACT_BITS, to_integer
 from ours.compiling import inlined, kernel
-from ours.intrinsics import count_ones
+from ours.intrinsics import count_ones, prefetch
 from ours.layout import Binned
 from ours.partition import RowSets
-from ours.vectors import MAX_GROUP, WORD, add_to_cells, list_rows, running_sums, SUM_LANES, subtract_vector
+from ours.vectors import (
+    MAX_GROUP,
+    PREFETCH_ROWS,
+    SUM_LANES,
+    WORD,
+    add_to_cells,
+    list_rows,
+    running_sums,
+    subtract_vector,
+)
 
 _BATCH_COUNT_BITS = 63 - EXACT_BITS
 BATCH_ROWS = 2**_BATCH_COUNT_BITS - WORD
@@ -37,7 +46,7 @@ class Batch(NamedTuple):
     rows: np.ndarray
     gathered: np.ndarray  # (2, rows): gradients and hessians
     terms: np.ndarray  # What each row adds to a cell, flat.
-    narrow_cells: np.ndarray  # (MAX_GROUP, codes), all zero between uses
+    narrow_cells: np.ndarray  # (MAX_GROUP, PREFETCH_ROWS, codes), all zero between uses
 
 
 @inlined
@@ -92,8 +101,10 @@ def _add_batch(
     cells: np.ndarray,
 ) -> None:
     """When every hessian is 1, a batch's gradient and count share one int64: a faster add."""
-    _write_terms(derivatives, batch, count)
     codes, lanes = binned.codes, 2 if len(derivatives.hessian) else 1
+    for i in range(min(count, PREFETCH_ROWS)):  # `add_to_cells` asks for the later rows itself.
+        prefetch(codes, batch.rows[i] * codes.shape[1] + columns[0])
+    _write_terms(derivatives, batch, count)
     unit = _pack_hessian(1.0, derivatives.hessian_scale, derivatives.count_bits)
     # Even groups: a narrow last one would stall whenever two rows in a row share a cell.
     n_groups = (len(columns) + MAX_GROUP - 1) // MAX_GROUP
@@ -106,7 +117,15 @@ def _add_batch(
                     column_cells[i] = 0
         target = cells[first] if lanes == 2 else batch.narrow_cells[0]
         add_to_cells(
-            target, lanes, codes, codes.shape[1], columns[first:], end - first, batch.rows, batch.terms, count
+            target,
+            lanes,
+            codes,
+            codes.shape[1],
+            columns[first:],
+            end - first,
+            batch.rows,
+            batch.terms,
+            count,
         )
         if lanes == 1:
             for k in range(first, end):
@@ -176,7 +195,10 @@ def fill_slots(cells: np.ndarray, feature: Any, gradients: np.ndarray, packed: n
     cells, so a larger child needs no running sum of its own. A categorical feature has a slot
     for each level.
     """
-    total, n_present = feature.total_slot - feature.first_slot, feature.n_codes - feature.has_missing
+    total, n_present = (
+        feature.total_slot - feature.first_slot,
+        feature.n_codes - feature.has_missing,
+    )
     if feature.categorical:
         gradient_sum = packed_sum = 0
         for code in range(total):

@@ -53,6 +53,16 @@ def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+
+
+@instruction(lambda codes, position: types.none(codes, types.int64))
+def prefetch(builder: Any, codes: Any, position: Any) -> None:
+    """Start loading the byte at `position` into the cache."""
+    emit_prefetch(builder, builder.gep(codes, [position]))
+
+
 @instruction(lambda value: types.int64(types.float64))
 def bits_of(builder: Any, value: Any) -> Any:
     """The bit pattern of a float64. Non-negative floats sort as their patterns do."""

@@ -54,7 +54,9 @@ def bin_table(
         _bin_part(X_val, edges, bins, first_valid, threads)
     has_missing = bins[:, :n_rows].min(axis=1) == 0
     n_codes = (edges < np.inf).sum(axis=1) + has_missing
-    features, columns = _describe(n_codes.tolist(), has_missing.tolist(), categorical.tolist(), n_rows)
+    features, columns = _describe(
+        n_codes.tolist(), has_missing.tolist(), categorical.tolist(), n_rows
+    )
     codes = np.empty((n_rows, len(columns)), np.uint8)
 
     def pack(rows: slice) -> None:

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ours.compiling import kernel
-from ours.intrinsics import count_ones
+from ours.intrinsics import count_ones, prefetch
 from ours.nodes import left_mask, rule_of
 from ours.vectors import WORD, paint
+
+PREFETCH_ENTRIES = 48
 
 
 class RowSets(NamedTuple):
@@ -49,6 +51,7 @@ def split_rows(
     n_kept = n_moved = np.uint64(0)
     for entry in range(sets.lengths[member, level]):
         word, mask = words[entry], masks[entry]
+        prefetch(feature_bins, words[entry + PREFETCH_ENTRIES] * WORD)
         moved = (left_mask(rule, split, feature_bins, word * WORD) ^ flip) & mask
         # Both are always written and only the count depends on the data: no branch to mispredict.
         moved_words[n_moved], moved_masks[n_moved] = word, moved

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from ours.compiling import entry_point, kernel
+from ours.compiling import entry_point, inlined, kernel
+from ours.memory import CACHE_LINE
 from ours.nodes import LEAF, MAX_DEPTH, goes_left, left_mask, rule_of
 from ours.vectors import SUM_LANES, WORD, add_looked_up, mask_between, paint
 
-TILE_ROWS = 2048
-N_LABELS = 256
+TILE_ROWS = 4096
+_N_LABELS = 256
+_VALUE_BYTES, _STACK_BYTES = 8 * _N_LABELS, 8 * (MAX_DEPTH + 2)
+SCRATCH_BYTES = CACHE_LINE + TILE_ROWS + _VALUE_BYTES + _STACK_BYTES
 
 # A row's label is the stack position of the node where it waits, or a number for its leaf.
 _DONE = MAX_DEPTH + 1
@@ -15,9 +18,7 @@ _FIRST_LEAF = _DONE + 1
 
 
 @kernel
-def add_leaf_values(
-    scores: np.ndarray, leaves: np.ndarray, values: np.ndarray
-) -> None:
+def add_leaf_values(scores: np.ndarray, leaves: np.ndarray, values: np.ndarray) -> None:
     whole = len(scores) // SUM_LANES
     for vector in range(whole):
         add_looked_up(scores, vector * SUM_LANES, leaves, values)
@@ -25,7 +26,7 @@ def add_leaf_values(
         scores[i] += values[leaves[i]]
 
 
-@kernel
+@inlined
 def _walk(tree: np.ndarray, bins: np.ndarray, start: int, scores: np.ndarray) -> None:
     """Take each row down the tree: best for few rows or very large trees."""
     for i in range(len(scores)):
@@ -69,7 +70,7 @@ def _sweep(
             left = left_mask(rule, node, bins, position + word * WORD)
             paint(labels, word * WORD, present, right_label)
             paint(labels, word * WORD, present & left, left_label)
-        if height == 0 or next_leaf > N_LABELS - 2:
+        if height == 0 or next_leaf > _N_LABELS - 2:
             # Rows that still wait, or are done, add zero. The leaf numbers are then free again.
             add_leaf_values(scores, labels, values)
             next_leaf = _FIRST_LEAF
@@ -85,20 +86,27 @@ def add_tree_values(
     offset: int,
     count: int,
     scores: np.ndarray,
-    labels: np.ndarray,
-    values: np.ndarray,
-    stack: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Add whole rounds of trees to `scores[:, offset : offset + count]`.
 
     Tree `t` is `nodes[roots[t] : roots[t + 1]]`. `bins` holds just those `count` rows.
     """
+    # One buffer is carved up here, as three would double the cost of predicting one row.
+    labels = scratch[-np.int64(scratch.ctypes.data) % CACHE_LINE :]
+    values = labels[TILE_ROWS : TILE_ROWS + _VALUE_BYTES].view(np.float64)
+    stack = labels[TILE_ROWS + _VALUE_BYTES :][:_STACK_BYTES].view(np.int64)
+    for label in range(_FIRST_LEAF):
+        values[label] = 0.0
     for start in range(0, count, TILE_ROWS):
         n_rows = min(TILE_ROWS, count - start)
-        for index in range(len(roots) - 1):
-            tree = nodes[roots[index] : roots[index + 1]]
-            own = scores[index % len(scores), offset + start : offset + start + n_rows]
-            if 1 < len(tree) < 2 * n_rows + 1000 * (n_rows > 500) and n_rows > 4:
-                _sweep(tree, bins, start, own, labels, values, stack)
-            else:
-                _walk(tree, bins, start, own)
+        # A sweep costs more with each node, and a walk with each row.
+        most_swept = 2 * n_rows + 1000 * (n_rows > 500) if n_rows > 4 else 0
+        for output in range(len(scores)):
+            own = scores[output, offset + start : offset + start + n_rows]
+            for index in range(output, len(roots) - 1, len(scores)):
+                tree = nodes[roots[index] : roots[index + 1]]
+                if 1 < len(tree) < most_swept:
+                    _sweep(tree, bins, start, own, labels, values, stack)
+                else:
+                    _walk(tree, bins, start, own)

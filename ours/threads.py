@@ -11,14 +11,16 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-import numpy as np
 import joblib
+import numpy as np
 
 from ours.compiling import inlined, kernel
 from ours.intrinsics import load_acquire, store_release, yield_core
 
 Item = TypeVar("Item")
-cpu_count = cache(joblib.cpu_count)  # It reads container limits, which takes longer than a small fit.
+cpu_count = cache(
+    joblib.cpu_count
+)  # It reads container limits, which takes longer than a small fit.
 
 _COUNTER_STRIDE = 16  # Each member's counter has cache lines of its own.
 _CALLED_OFF = 1  # A place beside the first member's counter.

@@ -10,14 +10,14 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ours.intrinsics import I1, I8, I32, I64, call, instruction, processor_has
+from ours.intrinsics import I1, I8, I32, I64, call, emit_prefetch, instruction, processor_has
 
 WORD = 64  # Rows in a mask.
 EDGE_LANES = 16
 SUM_LANES = 8
 MAX_GROUP = 8  # Columns whose cells fit in the first-level cache together.
 COLUMN_CELLS = 264  # Not 256: columns 4096 bytes apart would alias in the store buffer.
-PREFETCH_ROWS = 24
+PREFETCH_ROWS = 128  # Far enough ahead to hide a trip to main memory.
 
 _INT = types.int64
 
@@ -61,7 +61,9 @@ def _look_up_bytes(builder: Any, table: Any, indices: Any) -> Any:
                 for start in (0, 16)
                 for sixteen in [_pick(builder, table, table, [*range(start, start + 16)] * 2)]
             )
-            halves.append(builder.select(builder.icmp_signed(">", part, _constant(I8, [15] * 32)), high, low))
+            halves.append(
+                builder.select(builder.icmp_signed(">", part, _constant(I8, [15] * 32)), high, low)
+            )
         return _pick(builder, halves[0], halves[1], range(WORD))
     found = indices
     for lane in map(I32, range(WORD)):
@@ -111,7 +113,9 @@ def _list_rows_at_once(builder: Any, rows: Any, first: Any, mask: Any) -> None:
     bits = call(builder, "llvm.x86.avx512.mask.compress.v64i8", lanes.type, lanes, lanes, chosen)
 
     def write(start: int) -> None:
-        part = builder.zext(_pick(builder, bits, bits, range(start, start + 16)), ir.VectorType(I32, 16))
+        part = builder.zext(
+            _pick(builder, bits, bits, range(start, start + 16)), ir.VectorType(I32, 16)
+        )
         numbers = builder.add(part, _splat(builder, first, 16))
         builder.store(numbers, _at(builder, rows, I64(start), 16), align=1)
 
@@ -182,7 +186,7 @@ def add_to_cells(
         with cgutils.for_range(builder, count) as loop:
             ahead = row_codes(builder.add(loop.index, I64(PREFETCH_ROWS)))
             ahead = builder.gep(ahead, offsets[-1:])
-            call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, I32(0), I32(3), I32(1))
+            emit_prefetch(builder, ahead)
             term = builder.load(builder.gep(whole(terms, n_lanes), [loop.index]), align=8)
             row = row_codes(loop.index)
             for k, offset in enumerate(offsets):

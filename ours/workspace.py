@@ -12,9 +12,9 @@ from ours.layout import Binned
 from ours.line_search import SPARE_PER_MEMBER, Grouped
 from ours.losses import NO_WEIGHTS, Loss
 from ours.memory import aligned_zeros, round_up
-from ours.partition import RowSets
+from ours.partition import PREFETCH_ENTRIES, RowSets
 from ours.splitting import SPLIT, LevelScratch
-from ours.vectors import COLUMN_CELLS, MAX_GROUP, WORD
+from ours.vectors import COLUMN_CELLS, MAX_GROUP, PREFETCH_ROWS, WORD
 
 _CARRY_ROWS_PER_LEAF = 400  # With fewer, the last level's histograms cost more than a root's.
 
@@ -87,7 +87,7 @@ def allocate(
     # Each step up the stack at least halves the rows.
     height = min(settings.max_depth, n_rows.bit_length()) + 1
     shares = _share_blocks(spans, n_members)
-    n_entries = max(map(len, shares)) * BLOCK_ROWS // WORD
+    n_entries = max(map(len, shares)) * BLOCK_ROWS // WORD + PREFETCH_ENTRIES
     sampled = np.zeros(n_places // WORD, np.int64)
     sampled[: spans[1].start // WORD] = -1
     sets = RowSets(
@@ -128,12 +128,17 @@ def allocate(
 
 
 def _member(blocks: np.ndarray, height: int, n_features: int, n_leaves: int, n_sums: int) -> Member:
-    batch_rows = BATCH_ROWS + 2 * WORD  # Room for a last mask, its spare entries and prefetching.
+    batch_rows = BATCH_ROWS + WORD + PREFETCH_ROWS  # A last mask may overshoot.
     work = Workspace(
         aligned_zeros((height,), SPLIT),
         np.zeros(n_features, np.int64),
         aligned_zeros((height, n_features), np.uint8),
-        Batch(np.zeros(batch_rows, np.uint32), aligned_zeros((2, batch_rows)), aligned_zeros((2 * batch_rows,), np.int64), aligned_zeros((MAX_GROUP, COLUMN_CELLS), np.int64)),
+        Batch(
+            np.zeros(batch_rows, np.uint32),
+            aligned_zeros((2, batch_rows)),
+            aligned_zeros((2 * batch_rows,), np.int64),
+            aligned_zeros((MAX_GROUP, COLUMN_CELLS), np.int64),
+        ),
         np.zeros(2 * COLUMN_CELLS, np.int64),
         LevelScratch(np.zeros(COLUMN_CELLS), *np.zeros((3, COLUMN_CELLS), np.int64)),
         np.zeros(n_leaves),

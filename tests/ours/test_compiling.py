@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ours
+from ours.intrinsics import processor_has
 
 # A cached entry point in one file that calls a kernel in another.
 CENTRE = (
@@ -45,14 +46,21 @@ def test_runs_with_nowhere_to_cache(copy):
     assert run(CENTRE, copy.parent, HOME=str(blocker), XDG_CACHE_HOME=str(blocker)) == ["0.5", "0"]
 
 
-def test_a_processor_without_avx_fits_the_same_model(low_cardinality, tmp_path):
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"}
+
+
+@pytest.mark.parametrize("processor", [{"NUMBA_CPU_NAME": "generic"}, AVX2])
+def test_an_older_processor_fits_the_same_model(low_cardinality, tmp_path, processor):
+    if processor is AVX2 and not processor_has("avx2"):
+        pytest.skip("this processor cannot run AVX2")
     X, y = low_cardinality(8000, missing=0.1)
+    X[:, 1] = np.arange(len(X)) % 200
     np.savez(tmp_path / "data.npz", X=X, y=y)
     script = (
         "import numpy as np, ours; data = np.load('data.npz');"
         "model = ours.GBRegressor(max_depth=3, categorical_features=[1]).fit(**data);"
         "print(*model.predict(data['X']))"
     )
-    generic = run(script, tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
+    older = run(script, tmp_path, NUMBA_CACHE_DIR=str(tmp_path), **processor)
     expected = ours.GBRegressor(max_depth=3, categorical_features=[1]).fit(X, y).predict(X)
-    np.testing.assert_allclose(np.array(generic, float), expected, atol=1e-9)
+    np.testing.assert_allclose(np.array(older, float), expected, atol=1e-9)

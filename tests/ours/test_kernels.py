@@ -25,7 +25,9 @@ def masks(codes, low, high, members):
 @entry_point
 def list_and_add(mask, rows, cells, codes, columns, pairs, count):
     vectors.list_rows(rows, 0, 64, mask)
-    vectors.add_to_cells(cells, codes, codes.shape[1], columns, len(columns), rows, pairs, count)
+    vectors.add_to_cells(
+        cells, cells.shape[2], codes, codes.shape[1], columns, len(columns), rows, pairs, count
+    )
 
 
 def as_mask(flags):
@@ -51,14 +53,16 @@ def test_masks(seed):
 
 
 @quick
-@given(SEEDS, st.integers(1, vectors.MAX_GROUP), st.sampled_from([0, 0.1, 0.5, 1]))
-def test_histogram_adds(seed, width, density):
+@given(
+    SEEDS, st.integers(1, vectors.MAX_GROUP), st.sampled_from([0, 0.1, 0.5, 1]), st.integers(1, 2)
+)
+def test_histogram_adds(seed, width, density, lanes):
     rng = np.random.default_rng(seed)
     chosen, columns = rng.random(64) < density, rng.permutation(12)[:width]
-    codes, pairs = rng.integers(0, 256, (128, 12), np.uint8), rng.integers(-99, 99, (64, 2))
-    cells, expected = np.zeros((2, width, vectors.COLUMN_CELLS, 2), np.int64)
+    codes, pairs = rng.integers(0, 256, (128, 12), np.uint8), rng.integers(-99, 99, (64, lanes))
+    cells, expected = np.zeros((2, width, vectors.COLUMN_CELLS, lanes), np.int64)
     list_and_add(
-        as_mask(chosen), np.zeros(128, np.uint32), cells, codes, columns, pairs, chosen.sum()
+        as_mask(chosen), np.zeros(256, np.uint32), cells, codes, columns, pairs, chosen.sum()
     )
     for k, column in enumerate(columns):
         np.add.at(expected[k], codes[64:][chosen, column], pairs[: chosen.sum()])
@@ -107,7 +111,7 @@ def test_prediction_is_a_walk_down_the_trees(low_cardinality, depth):
         n_estimators=5, max_depth=depth, min_samples_leaf=2, categorical_features=[1]
     ).fit(X, y)
     expected = naive_predict(model._forest, X)
-    for count in (1, 3, 65, 2049, 9000):
+    for count in (1, 3, 65, 4097, 9000):
         np.testing.assert_array_equal(model.predict(X[:count]), expected[:count])
     assert model.history_["train_loss"][-1] == pytest.approx(0.5 * np.mean((expected - y) ** 2))
 
