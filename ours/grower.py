@@ -231,12 +231,8 @@ def grow_tree(
         _copy_slots(slots, len(slots) - 1, 0, first_slot, end_slot)
     stack[0].node = stack[0].depth = 0
     level, n_nodes, n_leaves = 0, 1, 0
-    n_rows, wanted, is_new, is_summed = (
-        len(binned.codes),
-        (True, False),
-        True,
-        not growth.root_is_carried,
-    )
+    n_rows, wanted = len(binned.codes), (True, False)
+    is_new, is_summed = True, not growth.root_is_carried
     while level >= 0:
         if is_new:
             _search_nodes(

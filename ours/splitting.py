@@ -19,7 +19,7 @@ SPLIT = np.dtype(
         ("left_packed", np.int64),
         ("node", np.int64),
         ("depth", np.int64),
-        ("padding", np.int64),
+        ("padding", np.int64, (2,)),  # Fills two cache lines, so that threads share none.
     ]
 )
 

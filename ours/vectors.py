@@ -127,7 +127,7 @@ def _list_rows_at_once(builder: Any, rows: Any, first: Any, mask: Any) -> None:
 
 @instruction(lambda rows, filled, first, mask: types.none(rows, _INT, types.uint32, _INT))
 def list_rows(builder: Any, rows: Any, filled: Any, first: Any, mask: Any) -> None:
-    """Write `first + bit` for each set bit from `rows[filled]` on, and spare entries up to 64 in all.
+    """Write `first + bit` for each set bit from `rows[filled]` on. Up to 64 places may change.
 
     Whole batches are written whatever the count, which spares a mispredicted branch a mask.
     """
