@@ -108,16 +108,10 @@ def _limits(settings: Settings, gradient_scale: float, hessian_scale: float) -> 
 
 
 @kernel
-def _grow(
-    settings: Settings,
-    common: Common,
-    own: Member,
-    team: Team,
-    tree: int,
-    searches: bool,
-    nodes: np.ndarray,
-) -> int:
-    """Draw the samples and choose the scales for tree number `tree`, and grow it."""
+def _prepare_tree(
+    settings: Settings, objective: Objective, common: Common, own: Member, member: int, tree: int
+) -> tuple[float, float, Growth, int]:
+    """Draw a tree's samples. Return its two fixed-point scales, its rules and its column count."""
     binned, rows, sets, work = common.binned, common.rows, common.shared.sets, own.work
     output = tree % len(rows.scores)
     if output == 0 and settings.subsample < 1:
@@ -136,49 +130,30 @@ def _grow(
             own.carried_scale[0] = scale
             _snap(rows.gradients[0], own.blocks, scale)
     hessian_scale = scale_below(hessian_sum, min(EXACT_BITS - 1, 62 - settings.count_bits))
-    derivatives = Derivatives(
-        rows.gradients[output], rows.hessians[output], scale, hessian_scale, settings.count_bits
+    step_size, searches = (
+        settings.learning_rate * hessian_scale / scale,
+        objective.kind in (PINBALL, HUBER),
     )
-    step_size = settings.learning_rate * hessian_scale / scale
-    growth = Growth(settings.max_depth, step_size, carries, is_carried, searches)
-    limits, columns = _limits(settings, scale, hessian_scale), work.columns[:n_columns]
     clear_leaves(sets.leaf_bytes, own.blocks)
-    start_root(sets, team.member, own.blocks)
-    return grow_tree(binned, derivatives, limits, growth, columns, common.shared, work, team, nodes)
+    start_root(sets, member, own.blocks)
+    growth = Growth(settings.max_depth, step_size, carries, is_carried, searches)
+    return scale, hessian_scale, growth, n_columns
 
 
 @kernel
 def _finish_leaves(
-    rate: float,
-    objective: Objective,
-    common: Common,
-    own: Member,
-    team: Team,
-    n_leaves: int,
-    nodes: np.ndarray,
+    rate: float, kind: int, steps: np.ndarray, work: Workspace, member: int, nodes: np.ndarray
 ) -> None:
-    """Replace the Newton steps where the loss has something better."""
-    values, searches = own.work.leaf_values, objective.kind in (PINBALL, HUBER)
-    if searches:
-        search_leaves(
-            objective,
-            common.delta[0],
-            common.rows,
-            n_leaves,
-            common.shared,
-            common.grouped,
-            own.blocks,
-            own.leaves,
-            team,
-        )
-    for leaf in range(n_leaves):
-        if searches:
-            values[leaf] = rate * common.grouped.steps[leaf]
-        elif objective.kind == POISSON and values[leaf] > 0:
+    """Replace the Newton steps where the loss has something better, such as searched `steps`."""
+    values = work.leaf_values
+    for leaf in range(len(steps)):
+        if kind in (PINBALL, HUBER):
+            values[leaf] = rate * steps[leaf]
+        elif kind == POISSON and values[leaf] > 0:
             # A Newton step can overshoot the true minimiser, log(1 + step), without bound.
             values[leaf] = min(values[leaf], math.log1p(values[leaf] / rate) + 1.0)
-        if team.member == 0:
-            nodes[own.work.leaf_nodes[leaf]].value = values[leaf]
+        if member == 0:
+            nodes[work.leaf_nodes[leaf]].value = values[leaf]
 
 
 @kernel
@@ -231,19 +206,40 @@ def add_trees(
     """
     if not set_off(team):
         return
-    n_outputs, is_custom = len(common.rows.scores), objective.kind == CUSTOM
+    (binned, rows, shared, grouped), work = common[:4], own.work
+    n_outputs, is_custom = len(rows.scores), objective.kind == CUSTOM
     n_written, n_leaves, output = 0, 0, n_outputs - 1
     lacks_gradients = len(out.sizes) > 0 and (first_tree == 0 or is_custom)
     for tree in range(-1 if lacks_gradients else 0, len(out.sizes)):  # Pass -1 only derives them.
         started = read_ticks()
         if tree >= 0:
-            nodes, searches = out.nodes[n_written:], objective.kind in (PINBALL, HUBER)
-            n_leaves = _grow(settings, common, own, team, first_tree + tree, searches, nodes)
+            number, nodes = first_tree + tree, out.nodes[n_written:]
+            output = number % n_outputs
+            scale, hessian_scale, growth, n_columns = _prepare_tree(
+                settings, objective, common, own, team.member, number
+            )
+            derivatives = Derivatives(
+                rows.gradients[output],
+                rows.hessians[output],
+                scale,
+                hessian_scale,
+                settings.count_bits,
+            )
+            limits, columns = _limits(settings, scale, hessian_scale), work.columns[:n_columns]
+            n_leaves = grow_tree(
+                binned, derivatives, limits, growth, columns, shared, work, team, nodes
+            )
             out.sizes[tree] = 2 * n_leaves - 1
+            n_written += 2 * n_leaves - 1
             if is_custom:
                 break
-            _finish_leaves(settings.learning_rate, objective, common, own, team, n_leaves, nodes)
-            n_written, output = n_written + 2 * n_leaves - 1, (first_tree + tree) % n_outputs
+            if growth.counts_leaves:
+                delta = common.delta[0]
+                search_leaves(
+                    objective, delta, rows, n_leaves, shared, grouped, own.blocks, own.leaves, team
+                )
+            rate, steps = settings.learning_rate, grouped.steps[:n_leaves]
+            _finish_leaves(rate, objective.kind, steps, work, team.member, nodes)
         _update_rows(objective, common, own, team, output, n_leaves)
         validation_loss = 0.0
         if output == n_outputs - 1:

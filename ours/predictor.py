@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from ours.compiling import entry_point, inlined, kernel
+from ours.compiling import entry_point, kernel
 from ours.memory import CACHE_LINE
 from ours.nodes import LEAF, MAX_DEPTH, goes_left, left_mask, rule_of
 from ours.vectors import SUM_LANES, WORD, add_looked_up, mask_between, paint
 
 TILE_ROWS = 4096
+_WALKED_TOGETHER = 16
+_LARGEST_SWEPT = 3000  # Nodes in the mean tree.
 _N_LABELS = 256
 _VALUE_BYTES, _STACK_BYTES = 8 * _N_LABELS, 8 * (MAX_DEPTH + 2)
 SCRATCH_BYTES = CACHE_LINE + TILE_ROWS + _VALUE_BYTES + _STACK_BYTES
@@ -26,15 +28,34 @@ def add_leaf_values(scores: np.ndarray, leaves: np.ndarray, values: np.ndarray) 
         scores[i] += values[leaves[i]]
 
 
-@inlined
-def _walk(tree: np.ndarray, bins: np.ndarray, start: int, scores: np.ndarray) -> None:
-    """Take each row down the tree: best for few rows or very large trees."""
-    for i in range(len(scores)):
-        node = tree[0]
-        while node.feature != LEAF:
-            row_bin = bins[np.uint32(node.feature), np.uint64(start + i)]
-            node = tree[np.uint32(node.left + 1 - goes_left(node, row_bin))]
-        scores[i] += node.value
+@kernel
+def _walk(
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    bins: np.ndarray,
+    start: int,
+    scores: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    """Take each row down the trees at `roots`: best for few rows or very large trees.
+
+    Several trees descend a level at a time, so that their loads overlap.
+    """
+    for first in range(0, len(roots), _WALKED_TOGETHER):
+        group = roots[first : first + _WALKED_TOGETHER]
+        for i in range(len(scores)):
+            for k in range(len(group)):
+                places[k] = group[k]
+            moved = True
+            while moved:
+                moved = False
+                for k in range(len(group)):
+                    node = nodes[np.uint64(places[k])]
+                    if node.feature != LEAF:
+                        row_bin = bins[np.uint32(node.feature), np.uint64(start + i)]
+                        places[k], moved = group[k] + node.left + 1 - goes_left(node, row_bin), True
+            for k in range(len(group)):
+                scores[i] += nodes[np.uint64(places[k])].value
 
 
 @kernel
@@ -48,6 +69,10 @@ def _sweep(
     stack: np.ndarray,
 ) -> None:
     """Take all rows through each split in turn, 64 to an instruction."""
+    if tree[0].feature == LEAF:
+        for i in range(len(scores)):
+            scores[i] += tree[0].value
+        return
     n_words = (len(scores) + WORD - 1) // WORD
     for word in range(n_words):
         paint(labels, word * WORD, -1, 0)
@@ -101,12 +126,13 @@ def add_tree_values(
     for start in range(0, count, TILE_ROWS):
         n_rows = min(TILE_ROWS, count - start)
         # A sweep costs more with each node, and a walk with each row.
-        most_swept = 2 * n_rows + 1000 * (n_rows > 500) if n_rows > 4 else 0
+        most_swept = min(2 * n_rows, _LARGEST_SWEPT)
+        walks = roots[-1] - roots[0] > most_swept * (len(roots) - 1)
         for output in range(len(scores)):
             own = scores[output, offset + start : offset + start + n_rows]
-            for index in range(output, len(roots) - 1, len(scores)):
-                tree = nodes[roots[index] : roots[index + 1]]
-                if 1 < len(tree) < most_swept:
-                    _sweep(tree, bins, start, own, labels, values, stack)
-                else:
-                    _walk(tree, bins, start, own)
+            own_roots = roots[output : len(roots) - 1 : len(scores)]
+            if walks:
+                _walk(nodes, own_roots, bins, start, own, stack)
+            else:
+                for root in own_roots:
+                    _sweep(nodes[root:], bins, start, own, labels, values, stack)

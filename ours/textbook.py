@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ours.losses import ErrorLoss
@@ -29,6 +28,8 @@ class SimpleGBRegressor(RegressorMixin, BaseEstimator):
     random_state: int | None = 0
 
     def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
+        from sklearn.tree import DecisionTreeRegressor  # Slow to import, and only needed here.
+
         check_parameters(self)
         X, y = validate_data(self, X, y, y_numeric=True)
         y, loss = y.astype(float), regression_loss(self.loss)

@@ -19,6 +19,7 @@ PARTS = {
     "floor": scale.floor,
     "start": commands.start_up,
     "sweep": commands.sweep,
+    "overhead": commands.overhead,
 }
 
 

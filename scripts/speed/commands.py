@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from time import perf_counter
 
+from harness.run.stored import load_run
 from scripts.speed.models import Record
 from scripts.speed.race import race
 
@@ -70,3 +71,17 @@ def sweep(folder: Path) -> Iterator[Record]:
 
     calls = {"compare": compare, "GridSearchCV": partial(_python, GRID_SEARCH, table)}
     yield from _timed("sweep", race(calls, budget=45, drops_slow=False)[0])
+
+
+def overhead(folder: Path) -> Iterator[Record]:
+    """All of a default comparison's time that is not a fit, with the workers' time shared out."""
+    with tempfile.TemporaryDirectory() as out:
+        started = perf_counter()
+        _run(*CLI, "compare", folder / "diamonds.parquet", "--target", "price", "--out", out)
+        whole, run = perf_counter() - started, load_run(Path(out))
+    fitting, scoring = (
+        run.meta["worker_seconds"][stage] / run.meta["workers"] for stage in ("fitting", "scoring")
+    )
+    fitting += (run.timings["fit_seconds"] * run.timings["repeats"]).sum()
+    parts = {"whole": whole, "fitting": fitting, "scoring": scoring}
+    yield from _timed("overhead", parts | {"all else": whole - fitting - scoring})

@@ -36,6 +36,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "validation": {},
 }
 _ONE_ROW_CALLS = 200
+# The deepest trees on the largest tables take the peers minutes, so they get fewer rounds.
+_HEAVY_VALUES, _HEAVY_ROUNDS = 10**7, 30
 
 
 def _test_loss(fit: Fit, predict: Predict) -> float:
@@ -74,7 +76,9 @@ def _measure(fit: Fit, cell: Record, measure: str, extras: bool = False) -> Iter
 
 def squared_loss(folder: Path) -> Iterator[Record]:
     for name, depth, threads in product(FIT_TABLES, DEPTHS, THREADS):
-        fit = Fit(load(name, folder), Spec(depth=depth, threads=threads))
+        table = load(name, folder)
+        rounds = _HEAVY_ROUNDS if depth == max(DEPTHS) and table.X.size >= _HEAVY_VALUES else 100
+        fit = Fit(table, Spec(depth=depth, rounds=rounds, threads=threads))
         yield from _measure(fit, {"table": name}, "fit")
 
 

@@ -67,7 +67,7 @@ def sections(records: pd.DataFrame) -> Iterator[str]:
         ("memory", "Peak memory of a fit, MB", ".0f", 1),
         ("start", "Starting up, seconds", ".2f", 1),
         ("sweep", "A sweep of XGBoost, seconds", ".1f", 1),
-        ("overhead", "The default comparison on diamonds", ".1f", 1),
+        ("overhead", "The default comparison on diamonds, seconds", ".1f", 1),
     ]:
         if measure in by_measure:
             yield _plain(title, by_measure[measure], "library", form, scale)

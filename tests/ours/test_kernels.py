@@ -108,7 +108,10 @@ def naive_predict(forest, X):
 def test_prediction_is_a_walk_down_the_trees(low_cardinality, depth):
     X, y = low_cardinality(9000, missing=0.1)
     model = GBRegressor(
-        n_estimators=5, max_depth=depth, min_samples_leaf=2, categorical_features=[1]
+        n_estimators=18 if depth < 10 else 3,
+        max_depth=depth,
+        min_samples_leaf=2,
+        categorical_features=[1],
     ).fit(X, y)
     expected = naive_predict(model._forest, X)
     for count in (1, 3, 65, 4097, 9000):
