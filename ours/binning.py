@@ -7,7 +7,8 @@ so a value's bin is the number of edges below it, and NaN gets 0 with no test.
 import numpy as np
 
 from ours.compiling import entry_point, kernel
-from ours.memory import aligned_zeros, round_up
+from ours.intrinsics import prefetch
+from ours.memory import CACHE_LINE, aligned_zeros, round_up
 from ours.threads import run_each
 from ours.vectors import EDGE_LANES, WORD, count_below
 
@@ -131,17 +132,18 @@ def _bin_rows(
     X: np.ndarray, features: np.ndarray, table: np.ndarray, bins: np.ndarray, offset: int
 ) -> int:
     """Write `bins[k, offset + i]` for `X[i, features[k]]`. Return an infinite feature, or -1."""
+    row_step, next_line = X.strides[0] // X.itemsize, CACHE_LINE // X.itemsize
     for start in range(0, len(X), _TILE_ROWS):
         for k in range(len(features)):
             values = X[start : start + _TILE_ROWS, features[k]]
             edges, target = table[k], bins[k, offset + start :]
-            largest = 0.0
+            largest = X.dtype.type(0)
             for i in range(len(values)):
                 value = values[i]
+                prefetch(values, i * row_step + next_line)  # Wide rows outrun the processor's own.
                 coarse = EDGE_LANES * count_below(edges, N_EDGES, value)
                 target[i] = coarse + count_below(edges, coarse, value)
-                if abs(value) == np.inf:
-                    largest = np.inf
+                largest = abs(value) if abs(value) > largest else largest
             if largest == np.inf:
                 return features[k]
     return -1

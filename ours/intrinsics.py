@@ -54,12 +54,13 @@ def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 def emit_prefetch(builder: Any, address: Any) -> None:
+    address = builder.bitcast(address, I8.as_pointer())
     call(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
 
 
 @instruction(lambda codes, position: types.none(codes, types.int64))
 def prefetch(builder: Any, codes: Any, position: Any) -> None:
-    """Start loading the byte at `position` into the cache."""
+    """Start loading the element at `position` into the cache."""
     emit_prefetch(builder, builder.gep(codes, [position]))
 
 

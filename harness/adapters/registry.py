@@ -33,7 +33,7 @@ def available() -> tuple[str, ...]:
 def get_adapter(name: str) -> "Adapter":
     """Return the adapter called `name`, importing its library."""
     if name == "catboost" and name not in available():
-        raise InputError("CatBoost is not installed. Run: pip install 'boostbench[catboost]'")
+        raise InputError("CatBoost is not installed. In a clone, run: pip install '.[catboost]'")
     if name not in available():
         raise InputError(f"Unknown library {name!r}. Choose from: {', '.join(available())}.")
     return _entry_points()[name].load()()

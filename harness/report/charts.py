@@ -266,8 +266,10 @@ def _bars(chart: Bars) -> Figure:
         axes.barh(rows, values.fillna(0), height=0.66 / bars, color=colour if key else by_row)
         for row, value in zip(rows, values, strict=True):
             if bars == 1 or np.isnan(value):
-                text = "\u00a0" + ("no result" if np.isnan(value) else _short(float(value), 3))
-                axes.text(np.nan_to_num(value), row, text, va="center", size=8.5, color=MUTED)
+                text = "no result" if np.isnan(value) else _short(float(value), 3)
+                place = (np.nan_to_num(value), row)
+                style = {"va": "center", "size": 8.5, "color": MUTED}
+                axes.annotate(text, place, (3, 0), textcoords="offset points", **style)
     axes.margins(x=0.18 if bars == 1 else 0.04)
     _ticks(axes.xaxis)
     return figure

@@ -149,7 +149,7 @@ def open_run(
 
 def _connect(address: str, folder: Path, datasets: Mapping[str, Dataset], limit: float) -> Any:
     if find_spec("distributed") is None:
-        raise InputError("--scheduler needs Dask. Run: pip install 'boostbench[dask]'")
+        raise InputError("--scheduler needs Dask. In a clone, run: pip install '.[dask]'")
     from harness.run.cluster import Cluster
 
     return Cluster(address, digest([provenance.machine(), str(folder.resolve())]), datasets, limit)

@@ -116,11 +116,12 @@ def winner_timings(
     shapes = {name: Shape.of(dataset) for name, dataset in datasets.items()}
     share = plan_cost.TIMING_SHARE_OF_GRID * total_seconds(plan.cells, shapes)
     budget = min(plan_cost.TIMING_SECONDS, share)
-    timings = []
+    # A lone library has no tie for the clock to settle.
+    timings, most_repeats = [], 5 if len(best) > 1 else 2
     for winner in best:
         cost = fit_seconds(winner.library, winner.spec, shapes[winner.dataset])
         affordable = int(budget / len(best) / cost)
-        timings.append(Timing(*winner[:3], repeats=min(5, max(2, affordable))))
+        timings.append(Timing(*winner[:3], repeats=min(most_repeats, max(2, affordable))))
         if winner.library == STUDY_LIBRARY and plan.kind == "compare":
             timings += _eta_timings(plan, winner)
     return timings

@@ -54,5 +54,5 @@ def test_an_unknown_name_lists_the_choices():
 def test_catboost_without_its_extra_says_how_to_install_it(fresh_registry, monkeypatch):
     monkeypatch.setattr(registry, "find_spec", lambda name: None)
     assert "catboost" not in registry.available()
-    with pytest.raises(InputError, match=r"boostbench\[catboost\]"):
+    with pytest.raises(InputError, match=r"install .\.\[catboost\]"):
         registry.get_adapter("catboost")
