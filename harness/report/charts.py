@@ -268,8 +268,8 @@ def _bars(chart: Bars) -> Figure:
             if bars == 1 or np.isnan(value):
                 text = "no result" if np.isnan(value) else _short(float(value), 3)
                 place = (np.nan_to_num(value), row)
-                style = {"va": "center", "size": 8.5, "color": MUTED}
-                axes.annotate(text, place, (3, 0), textcoords="offset points", **style)
+                note = axes.annotate(text, place, (3, 0), textcoords="offset points")
+                note.set(va="center", size=8.5, color=MUTED)
     axes.margins(x=0.18 if bars == 1 else 0.04)
     _ticks(axes.xaxis)
     return figure
