@@ -6,6 +6,7 @@ so a value's bin is the number of edges below it, and NaN gets 0 with no test.
 
 import numpy as np
 
+from ours.bisection import LEVELS, bisect_vectors
 from ours.compiling import entry_point, kernel
 from ours.intrinsics import prefetch
 from ours.memory import CACHE_LINE, aligned_zeros, round_up
@@ -20,6 +21,17 @@ _FINE_BIN_ROWS = 20  # Bins this small already hold no more than a leaf usually 
 _SORTED_TOGETHER = 8
 _TILE_ROWS = 256  # A tile of a row-major table stays in cache while its columns are read.
 _VALUES_PER_TASK = 2**19
+
+# The edges in order and every 16th of them, for a two-step search; then as a search tree.
+# The last edge is always +inf.
+_TREE = N_EDGES + EDGE_LANES
+_SEARCH_ORDER = np.r_[
+    :N_EDGES,
+    EDGE_LANES:N_EDGES:EDGE_LANES,
+    MAX_BINS,
+    0,
+    *(slice(step // 2, N_EDGES, step) for step in N_EDGES >> np.arange(LEVELS)),
+]
 
 
 class InfiniteValueError(ValueError):
@@ -115,16 +127,13 @@ def find_edges(X: np.ndarray, n_levels: np.ndarray, max_bins: int, threads: int)
 
 
 def search_table(edges: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """`edges` in the features' own type, then every 16th edge again, for a two-step search."""
-    table = aligned_zeros((len(edges), N_EDGES + EDGE_LANES), dtype)
+    """`edges` in the features' own type, laid out for both searches."""
     with np.errstate(over="ignore"):
         narrow = edges.astype(dtype)
     # Rounded down, a float32 edge sorts every float32 as the float64 edge does.
     np.nextafter(narrow, -np.inf, out=narrow, where=narrow > edges)
-    table[:, :N_EDGES] = narrow
-    table[:, N_EDGES:-1] = narrow[:, EDGE_LANES::EDGE_LANES]
-    table[:, -1] = np.inf
-    return table
+    table = aligned_zeros((len(edges), len(_SEARCH_ORDER)), dtype)
+    return narrow.take(_SEARCH_ORDER, axis=1, out=table, mode="clip")
 
 
 @entry_point
@@ -137,7 +146,8 @@ def _bin_rows(
         for k in range(len(features)):
             values = X[start : start + _TILE_ROWS, features[k]]
             edges, target = table[k], bins[k, offset + start :]
-            largest = X.dtype.type(0)
+            done = bisect_vectors(values, X.strides[0], len(values), edges, _TREE, target)
+            values, target, largest = values[done:], target[done:], X.dtype.type(0)
             for i in range(len(values)):
                 value = values[i]
                 prefetch(values, i * row_step + next_line)  # Wide rows outrun the processor's own.

@@ -22,29 +22,29 @@ PREFETCH_ROWS = 128  # Far enough ahead to hide a trip to main memory.
 _INT = types.int64
 
 
-def _at(builder: Any, array: Any, position: Any, lanes: int) -> Any:
+def at(builder: Any, array: Any, position: Any, lanes: int) -> Any:
     vector = ir.VectorType(array.type.pointee, lanes)
     return builder.bitcast(builder.gep(array, [position]), vector.as_pointer())
 
 
-def _load(builder: Any, array: Any, position: Any, lanes: int) -> Any:
-    return builder.load(_at(builder, array, position, lanes), align=1)
+def load(builder: Any, array: Any, position: Any, lanes: int) -> Any:
+    return builder.load(at(builder, array, position, lanes), align=1)
 
 
-def _constant(element: Any, values: Any) -> Any:
+def constant(element: Any, values: Any) -> Any:
     values = list(values)
     return ir.Constant(ir.VectorType(element, len(values)), values)
 
 
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
+def splat(builder: Any, value: Any, lanes: int) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, lanes), None)
     first = builder.insert_element(empty, value, I32(0))
-    return builder.shuffle_vector(first, empty, _constant(I32, [0] * lanes))
+    return builder.shuffle_vector(first, empty, constant(I32, [0] * lanes))
 
 
 def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     """The listed lanes of two vectors laid end to end."""
-    return builder.shuffle_vector(first, second, _constant(I32, lanes))
+    return builder.shuffle_vector(first, second, constant(I32, lanes))
 
 
 def _look_up_bytes(builder: Any, table: Any, indices: Any) -> Any:
@@ -62,7 +62,7 @@ def _look_up_bytes(builder: Any, table: Any, indices: Any) -> Any:
                 for sixteen in [_pick(builder, table, table, [*range(start, start + 16)] * 2)]
             )
             halves.append(
-                builder.select(builder.icmp_signed(">", part, _constant(I8, [15] * 32)), high, low)
+                builder.select(builder.icmp_signed(">", part, constant(I8, [15] * 32)), high, low)
             )
         return _pick(builder, halves[0], halves[1], range(WORD))
     found = indices
@@ -75,49 +75,49 @@ def _look_up_bytes(builder: Any, table: Any, indices: Any) -> Any:
 @instruction(lambda codes, position, low, high: _INT(codes, _INT, types.uint8, types.uint8))
 def mask_between(builder: Any, codes: Any, position: Any, low: Any, high: Any) -> Any:
     """Which of the 64 bytes at `position` lie in [low, high]."""
-    shifted = builder.sub(_load(builder, codes, position, WORD), _splat(builder, low, WORD))
-    span = _splat(builder, builder.sub(high, low), WORD)
+    shifted = builder.sub(load(builder, codes, position, WORD), splat(builder, low, WORD))
+    span = splat(builder, builder.sub(high, low), WORD)
     return builder.bitcast(builder.icmp_unsigned("<=", shifted, span), I64)
 
 
 @instruction(lambda codes, position, members: _INT(codes, _INT, members))
 def mask_members(builder: Any, codes: Any, position: Any, members: Any) -> Any:
     """Which of the 64 bytes at `position` are in `members`, a set of 256 bits."""
-    values = _load(builder, codes, position, WORD)
-    byte_index = builder.lshr(values, _constant(I8, [3] * WORD))
-    byte = _look_up_bytes(builder, _load(builder, members, I64(0), 32), byte_index)
-    bits = _constant(I8, [1 << (lane % 8) for lane in range(32)])
-    bit = _look_up_bytes(builder, bits, builder.and_(values, _constant(I8, [7] * WORD)))
+    values = load(builder, codes, position, WORD)
+    byte_index = builder.lshr(values, constant(I8, [3] * WORD))
+    byte = _look_up_bytes(builder, load(builder, members, I64(0), 32), byte_index)
+    bits = constant(I8, [1 << (lane % 8) for lane in range(32)])
+    bit = _look_up_bytes(builder, bits, builder.and_(values, constant(I8, [7] * WORD)))
     return builder.bitcast(builder.icmp_unsigned("==", builder.and_(byte, bit), bit), I64)
 
 
 @instruction(lambda codes, position, mask, code: types.none(codes, _INT, _INT, types.uint8))
 def paint(builder: Any, codes: Any, position: Any, mask: Any, code: Any) -> None:
     """Set the masked ones of the 64 bytes at `position` to `code`."""
-    target = _at(builder, codes, position, WORD)
+    target = at(builder, codes, position, WORD)
     chosen = builder.bitcast(mask, ir.VectorType(I1, WORD))
-    painted = builder.select(chosen, _splat(builder, code, WORD), builder.load(target, align=1))
+    painted = builder.select(chosen, splat(builder, code, WORD), builder.load(target, align=1))
     builder.store(painted, target, align=1)
 
 
 @instruction(lambda edges, position, value: _INT(edges, _INT, edges.dtype))
 def count_below(builder: Any, edges: Any, position: Any, value: Any) -> Any:
     """How many of the 16 floats at `position` are below `value`: none, if it is NaN."""
-    lanes = _load(builder, edges, position, EDGE_LANES)
-    below = builder.fcmp_ordered("<", lanes, _splat(builder, value, EDGE_LANES))
+    lanes = load(builder, edges, position, EDGE_LANES)
+    below = builder.fcmp_ordered("<", lanes, splat(builder, value, EDGE_LANES))
     return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(EDGE_LANES)), I64))
 
 
 def _list_rows_at_once(builder: Any, rows: Any, first: Any, mask: Any) -> None:
-    lanes, chosen = _constant(I8, range(WORD)), builder.bitcast(mask, ir.VectorType(I1, WORD))
+    lanes, chosen = constant(I8, range(WORD)), builder.bitcast(mask, ir.VectorType(I1, WORD))
     bits = call(builder, "llvm.x86.avx512.mask.compress.v64i8", lanes.type, lanes, lanes, chosen)
 
     def write(start: int) -> None:
         part = builder.zext(
             _pick(builder, bits, bits, range(start, start + 16)), ir.VectorType(I32, 16)
         )
-        numbers = builder.add(part, _splat(builder, first, 16))
-        builder.store(numbers, _at(builder, rows, I64(start), 16), align=1)
+        numbers = builder.add(part, splat(builder, first, 16))
+        builder.store(numbers, at(builder, rows, I64(start), 16), align=1)
 
     write(0)
     with builder.if_then(builder.icmp_unsigned(">", builder.ctpop(mask), I64(16))):
@@ -174,7 +174,7 @@ def add_to_cells(
         return builder.gep(codes, [builder.mul(row, stride)])
 
     def whole(array: Any, n_lanes: int) -> Any:
-        return array if n_lanes == 1 else _at(builder, array, I64(0), n_lanes)
+        return array if n_lanes == 1 else at(builder, array, I64(0), n_lanes)
 
     finished = builder.append_basic_block()
     switch = builder.switch(builder.add(builder.mul(lanes, I64(MAX_GROUP)), width), finished)
@@ -204,12 +204,12 @@ def running_sums(builder: Any, pairs: Any, first: Any, count: Any, evens: Any, o
 
     The last sum is repeated to fill its vector.
     """
-    zeros = _constant(I64, [0] * SUM_LANES)
+    zeros = constant(I64, [0] * SUM_LANES)
     carries = [cgutils.alloca_once_value(builder, zeros) for _ in range(2)]
     with cgutils.for_range_slice(builder, I64(0), count, I64(SUM_LANES)) as (done, _):
-        both = _load(builder, pairs, builder.shl(builder.add(first, done), I64(1)), 2 * SUM_LANES)
-        left = _splat(builder, builder.sub(count, done), SUM_LANES)
-        inside = builder.icmp_signed("<", _constant(I64, range(SUM_LANES)), left)
+        both = load(builder, pairs, builder.shl(builder.add(first, done), I64(1)), 2 * SUM_LANES)
+        left = splat(builder, builder.sub(count, done), SUM_LANES)
+        inside = builder.icmp_signed("<", constant(I64, range(SUM_LANES)), left)
         for lane, (target, carry) in enumerate(zip((evens, odds), carries, strict=True)):
             sums = _pick(builder, both, both, range(lane, 2 * SUM_LANES, 2))
             sums = builder.select(inside, sums, zeros)
@@ -217,7 +217,7 @@ def running_sums(builder: Any, pairs: Any, first: Any, count: Any, evens: Any, o
                 shifted = _pick(builder, zeros, sums, range(SUM_LANES - step, 2 * SUM_LANES - step))
                 sums = builder.add(sums, shifted)
             before = builder.load(carry)
-            builder.store(builder.add(sums, before), _at(builder, target, done, SUM_LANES), align=1)
+            builder.store(builder.add(sums, before), at(builder, target, done, SUM_LANES), align=1)
             last = _pick(builder, sums, sums, [SUM_LANES - 1] * SUM_LANES)
             builder.store(builder.add(before, last), carry)
 
@@ -225,16 +225,16 @@ def running_sums(builder: Any, pairs: Any, first: Any, count: Any, evens: Any, o
 @instruction(lambda scores, position, codes, values: types.none(scores, _INT, codes, values))
 def add_looked_up(builder: Any, scores: Any, position: Any, codes: Any, values: Any) -> None:
     """`scores[i] += values[codes[i]]` for the 8 rows at `position`, with a single store."""
-    found = before = _load(builder, scores, position, SUM_LANES)
+    found = before = load(builder, scores, position, SUM_LANES)
     for lane in range(SUM_LANES):
         code = builder.load(builder.gep(codes, [builder.add(position, I64(lane))]))
         value = builder.load(builder.gep(values, [builder.zext(code, I64)]))
         found = builder.insert_element(found, value, I32(lane))
-    builder.store(builder.fadd(before, found), _at(builder, scores, position, SUM_LANES), align=1)
+    builder.store(builder.fadd(before, found), at(builder, scores, position, SUM_LANES), align=1)
 
 
 @instruction(lambda whole, part, position: types.none(whole, part, _INT))
 def subtract_vector(builder: Any, whole: Any, part: Any, position: Any) -> None:
     """`whole[i] -= part[i]` for the 8 integers at `position`, with none of a loop's set-up."""
-    rest = builder.sub(*(_load(builder, sums, position, SUM_LANES) for sums in (whole, part)))
-    builder.store(rest, _at(builder, whole, position, SUM_LANES), align=1)
+    rest = builder.sub(*(load(builder, sums, position, SUM_LANES) for sums in (whole, part)))
+    builder.store(rest, at(builder, whole, position, SUM_LANES), align=1)

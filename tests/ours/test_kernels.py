@@ -84,6 +84,22 @@ def test_binning_is_a_search_of_the_edges(seed, dtype, max_bins):
     assert bins[0].max() == max_bins
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_binning_follows_any_strides_and_finds_infinity_in_any_row(dtype):
+    records = np.zeros(300, [("values", dtype, (2,)), ("odd byte", np.uint8)])
+    X = records["values"][::-1]
+    X[:] = np.random.default_rng(0).normal(size=X.shape)
+    edges, bins = binning.find_edges(X.copy(), np.zeros(2), 255, 1), binning.empty_bins(2, 300)
+    table = binning.search_table(edges, X.dtype)
+    binning.bin_rows(X, np.arange(2), table, bins)
+    np.testing.assert_array_equal(bins[1, :300], np.searchsorted(edges[1], X[:, 1]))
+    for row, value in [(0, np.inf), (77, -np.inf), (299, np.inf)]:
+        spoilt = X.copy()
+        spoilt[row, 1] = value
+        with pytest.raises(binning.InfiniteValueError):
+            binning.bin_rows(spoilt, np.arange(2), table, bins)
+
+
 def naive_predict(forest, X):
     predictions = np.full(len(X), forest.start[0])
     bins = [
