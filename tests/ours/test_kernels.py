@@ -120,7 +120,7 @@ def naive_predict(forest, X):
     return predictions
 
 
-@pytest.mark.parametrize("depth", [1, 3, 4, 6, 10, 14])
+@pytest.mark.parametrize("depth", [1, 3, 4, 6, 9, 10, 14])
 def test_prediction_is_a_walk_down_the_trees(low_cardinality, depth):
     X, y = low_cardinality(9000, missing=0.1)
     model = GBRegressor(
@@ -130,7 +130,7 @@ def test_prediction_is_a_walk_down_the_trees(low_cardinality, depth):
         categorical_features=[1],
     ).fit(X, y)
     expected = naive_predict(model._forest, X)
-    for count in (1, 3, 65, 4097, 9000):
+    for count in (1, 3, 64, 65, 300, 4097, 9000):
         np.testing.assert_array_equal(model.predict(X[:count]), expected[:count])
     assert model.history_["train_loss"][-1] == pytest.approx(0.5 * np.mean((expected - y) ** 2))
 
