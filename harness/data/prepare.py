@@ -12,6 +12,7 @@ from harness.data.arrays import Fold, Problem, Rows, Rule, TargetScale
 from harness.data.columns import kind_of
 from harness.data.dataset import Dataset
 from harness.data.encoding import cyclic_rules, date_rules, fit_range, raw_values, standardised
+from harness.data.notes import counted
 from harness.data.splits import Split, make_split
 from harness.data.treatment import Treatment, thin_training_rows, treat_columns, treat_labels
 from harness.errors import InputError
@@ -158,7 +159,7 @@ class _Features:
         limit = categories.MAX_NATIVE_LEVELS if encoding == "category" else None
         levels = categories.bin_levels(train, limit)
         if levels.pooled > 1:
-            self.notes.append(f"{levels.pooled:,} rare levels of {train.name!r} are pooled.")
+            self.notes.append(counted(f"Rare levels of {train.name!r} are pooled", levels.pooled))
         if encoding in ("category", "integer"):
             rule = levels.rule(np.arange(levels.count))
             commonest = float(np.bincount(levels.bins).argmax())
@@ -172,12 +173,8 @@ class _Features:
     def _count_surprises(self, values: pd.Series, rule: Rule, unknown: np.ndarray) -> None:
         missing, n_train = values.isna().to_numpy(), len(self.split.train)
         if count := int((unknown & ~missing[n_train:]).sum()):
-            self.notes.append(
-                f"{rule.column!r} has a level unseen in training in {count:,} of the held-out "
-                "rows. It counts as missing."
-            )
+            note = f"Rows with a level of {rule.column!r} unseen in training count as missing"
+            self.notes.append(counted(note, count))
         if not missing[:n_train].any() and (count := int(missing[n_train:].sum())):
-            self.notes.append(
-                f"{rule.column!r} is missing in {count:,} of the held-out rows and never in "
-                "training. These get its typical training value."
-            )
+            note = f"Held-out rows that lack {rule.column!r}, which no training row does,"
+            self.notes.append(counted(f"{note} get its typical value", count))

@@ -209,7 +209,7 @@ def _heatmap(chart: Heatmap) -> Figure:
                 shade = min(max(error - chart.best, 0) / (chart.worst - chart.best), 1) ** 0.5
                 fill = ramp(0.14 + 0.82 * shade)
                 text = _short(error, 4)
-                text = "★" * (place == chart.starred) + text + "†" * (place in chart.unfinished)
+                text = "★" * (place == chart.starred) + text + " †" * (place in chart.unfinished)
             edge = "#e66100" if place in chart.outlined else "none"
             corner = (column - 0.47, row - 0.44)
             axes.add_artist(Rectangle(corner, 0.94, 0.88, fc=fill, ec=edge, lw=2, clip_on=False))

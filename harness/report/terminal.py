@@ -1,5 +1,7 @@
 """The verdict, as printed at the end of a run."""
 
+import textwrap
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
@@ -10,6 +12,8 @@ from harness.report.blocks import Section, Table
 from harness.report.outline import Chapter, outline_of
 from harness.report.questions.libraries import libraries
 from harness.run.stored import StoredRun
+
+_LONGEST_UNWRAPPED = 14
 
 
 def print_summary(stored: StoredRun, console: Console) -> None:
@@ -57,8 +61,11 @@ def _print_answer(section: Section, console: Console) -> None:
 def _grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name, *cells in zip(table.header, *table.rows, strict=True):
-        # A narrow terminal should wrap the headers before the numbers.
-        grid.add_column(_text(name), overflow="fold", min_width=min(24, max(map(len, cells))))
+        # A narrow terminal wraps the phrases and keeps the numbers whole.
+        needed = max(map(len, [*cells, *name.split()]))
+        short = needed <= _LONGEST_UNWRAPPED
+        header = Text("\n").join(map(_text, textwrap.wrap(name, max(needed, 1))))
+        grid.add_column(header, overflow="fold", no_wrap=short)
     for index, row in enumerate(table.rows):
         grid.add_row(*map(_text, row), style="bold" if index == table.highlight else "")
     return grid

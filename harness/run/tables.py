@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from harness.data.notes import merge_notes
 from harness.run import columns
 from harness.run.bench import FoldKey
 from harness.run.cell import Cell, Timing
@@ -23,8 +24,13 @@ class Records:
 
     def notes(self, dataset: str) -> list[str]:
         """What preparing a dataset's folds did, each note once."""
-        folds = [record for (name, _), record in self.baselines.items() if name == dataset]
-        return list(dict.fromkeys(note for fold in folds for note in fold.get("notes", ())))
+        folds = [
+            record
+            for (name, key), record in self.baselines.items()
+            # A side study on fewer rows would overstate the counts.
+            if name == dataset and (key.treatment.train_share == 1 or record["status"] != "ok")
+        ]
+        return merge_notes(note for fold in folds for note in fold.get("notes", ()))
 
     def worker_seconds(self) -> dict[str, float]:
         """The time that workers spent on cells, with each shared fit counted once."""

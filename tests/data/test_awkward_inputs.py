@@ -1,5 +1,7 @@
 """Ordinary inputs that some library gets wrong, through the shared preparation and each adapter."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -165,10 +167,10 @@ def test_surprises_in_held_out_rows_are_counted(frame, dataset_of, adapter):
     assert fold.feature_names == ("a", "b", "c", "k")
     for note, words in zip(
         fold.notes,
-        ["'b' is missing in 9", "unseen in training in 9", "'late' is empty"],
+        ["lack 'b'.* 9 in a fold", "'k' unseen in training.* 9 in a fold", "'late' is empty"],
         strict=True,
     ):
-        assert words in note
+        assert re.search(words, note)
     expected = predict(adapter, prepare_split(dataset_of(typical), split))
     np.testing.assert_array_equal(predict(adapter, fold), expected)
 

@@ -8,6 +8,7 @@ from scipy.stats import kurtosis, skew
 
 from harness.data.arrays import Rule
 from harness.data.encoding import encode
+from harness.data.notes import counted, merge_notes
 from harness.data.prepare import Treatment, prepare_fold, prepare_split
 from harness.data.reading import read_table
 from harness.data.sources import load_builtin
@@ -207,3 +208,8 @@ def test_treatment_survives_json():
 def test_bad_treatments_are_refused(mixed, dataset_of, fields, message):
     with pytest.raises(InputError, match=message):
         prepare_fold(dataset_of(mixed), 0, 3, 0, Treatment(**fields))
+
+
+def test_the_folds_notes_merge_to_the_largest_count():
+    notes = [counted("a1", 9), "plain", counted("a1", 1000), counted("a2", 3), counted("a1", 85)]
+    assert merge_notes([*notes, "plain"]) == [counted("a1", 1000), "plain", counted("a2", 3)]

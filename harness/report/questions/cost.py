@@ -35,10 +35,9 @@ def cost(evidence: Evidence, verdict: Verdict) -> Section | None:
     times = times.dropna().astype(float).sort_values()
     answer = f"About {seconds(best.seconds)} for the most accurate fit."
     if len(times):
-        answer = f"A fit at the best settings takes {seconds(times.iloc[0])} with {times.index[0]}"
-        answer += (
-            f" and {seconds(times.iloc[-1])} with {times.index[-1]}." if len(times) > 1 else "."
-        )
+        fastest = " and ".join(f"{seconds(time)} with {name}" for name, time in times[:2].items())
+        answer = f"At the best settings, a fit takes {fastest}"
+        answer += ", the next fastest." if len(times) > 2 else "."
     if len(times) > 1:
         charts.append(Bars("Fit time at each library's best settings", "seconds", times.to_frame()))
     cautions = []
