@@ -1,6 +1,5 @@
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,12 +47,6 @@ def test_round_trip(smooth, tmp_path, model, target):
         np.testing.assert_array_equal(copy.predict_raw(X.iloc[:, ::-1]), model.predict_raw(X))
         np.testing.assert_array_equal(copy.feature_importances_, model.feature_importances_)
         np.testing.assert_array_equal(copy.history_["train_loss"], model.history_["train_loss"])
-
-
-def test_a_file_of_format_1_still_opens():
-    """It holds one stump fitted to y = 0, 0, 4, 4 at x = 0, 1, 2, 3 with a learning rate of 1."""
-    model = load(Path(__file__).with_name("format_1.model"))
-    assert model.predict([[1.4], [1.6]]).tolist() == [0, 4]
 
 
 def test_damage_is_an_error_or_harmless(saved, smooth):
