@@ -80,6 +80,8 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
 def read_model(path: str | os.PathLike[str], estimators: Sequence[type]) -> Any:
     with Path(path).open("rb") as file:
         try:
+            # First, as NumPy parses an array's header before it reaches the checksum.
+            _require(zipfile.ZipFile(file).testzip() is None, "checksum")
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 return _build(archive, {kind.__name__: kind for kind in estimators})
         except _NewerFormatError as error:
