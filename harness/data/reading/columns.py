@@ -16,6 +16,7 @@ from harness.data.reading import codes
 from harness.data.reading.dates import (
     DATE,
     DOUBTFUL_DATE,
+    NOT_A_TIME,
     TIME_OF_DAY,
     Spellings,
     hours_of_day,
@@ -171,7 +172,7 @@ class Typist:
         if not (legible.all() if strict else _mostly(text, legible[index])):
             return None
         order = self.habits.date_order(name, spellings, values, index)
-        return np.append(spellings.read(order), np.datetime64("NaT"))[index]
+        return np.append(spellings.read(order), NOT_A_TIME)[index]
 
     def _hours(self, name: str, text: Text) -> np.ndarray | None:
         values, index = distinct(text)
