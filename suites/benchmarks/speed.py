@@ -9,7 +9,7 @@ from typing import Any
 
 from .cases import GRID, OBJECTIVES, PEERS, STANDARD, Case, arrays, held_out
 from .catalogue import Lacking, Outcome, benchmark, never, sample_module
-from .product import fitter, predictor
+from .product import fitter, predictor, require
 
 SAMPLES = 3
 SHORTEST_SAMPLE_SECONDS = 0.005
@@ -80,6 +80,15 @@ def track_predict_seconds(case: Case) -> float:
 def track_our_fit_seconds(case: Case) -> float:
     """The fit time of `ours` on each shape of table and with each objective."""
     return _fit_seconds(case)
+
+
+@benchmark("time", "seconds", samples=SAMPLES)
+def track_our_validated_fit_seconds(case: Case) -> float:
+    """The fit time of `ours` when it also scores validation rows in every round."""
+    (X, y, _), (X_val, y_val, _) = arrays(case.table), arrays(held_out(case.table))
+    spec, regressor = case.spec, require("ours", "GBRegressor")
+    model = regressor(n_estimators=spec["rounds"], max_depth=spec["depth"], n_jobs=spec["threads"])
+    return _seconds(partial(model.fit, X, y, X_val=X_val, y_val=y_val))
 
 
 ONE_ROW = STANDARD.but(rows=2_000, rounds=100)
