@@ -1,15 +1,21 @@
 """The `boostbench` command."""
 
+import atexit
+import gc
 import sys
 
 from harness.cli.commands import app
 from harness.errors import InputError
 
 BAD_INPUT = 2
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 def main() -> None:
     """Run the command in `sys.argv`. What the user can mend gets one message and no traceback."""
+    # Collecting the libraries' objects, as they load and at exit, would cost most of a second.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="boostbench")
     except InputError as error:
