@@ -131,7 +131,7 @@ def _descend(
         for k in range(len(listed)):
             own = listed[k]
             moving[np.uint64(n_moving)] = own
-            n_moving += 1 + (tree[places[own]].feature >> 31)
+            n_moving += tree[places[own]].feature != LEAF
         for k in range(n_moving):
             own = moving[k]
             places[own] = _child(tree[places[own]], bins, start + own)
