@@ -24,11 +24,13 @@ class Records:
 
     def notes(self, dataset: str) -> list[str]:
         """What preparing a dataset's folds did, each note once."""
+        own = {key: record for (name, key), record in self.baselines.items() if name == dataset}
+        # A side study on fewer rows would overstate the counts.
+        fullest = max((key.treatment.train_share for key in own), default=1)
         folds = [
             record
-            for (name, key), record in self.baselines.items()
-            # A side study on fewer rows would overstate the counts.
-            if name == dataset and (key.treatment.train_share == 1 or record["status"] != "ok")
+            for key, record in own.items()
+            if key.treatment.train_share == fullest or record["status"] != "ok"
         ]
         return merge_notes(note for fold in folds for note in fold.get("notes", ()))
 

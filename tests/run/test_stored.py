@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from harness.data.prepare import Treatment
 from harness.errors import InputError
+from harness.run.bench import FoldKey
 from harness.run.cell import Cell
 from harness.run.columns import RESULTS, SPEC, TABLES, as_table
 from harness.run.stored import FORMAT_VERSION, best_settings, load_run, save_run, spec_of
@@ -100,3 +101,12 @@ def test_best_settings_of_a_quantile_fit_go_by_its_own_loss():
         (Spec("quantile", depth=2), {"valid_error": [2, 2], "valid_loss": [2, 2]}),
     )
     assert list(best_settings(table)["depth"]) == [2]
+
+
+@pytest.mark.parametrize("shares", [(0.25, 1.0), (0.25, 0.5)])
+def test_notes_come_from_the_folds_with_the_most_training_rows(shares):
+    baselines = {
+        ("table", FoldKey(0, 2, 0, Treatment(train_share=share))): {"status": "ok", "notes": [note]}
+        for share, note in zip(shares, ["fewer", "most"], strict=True)
+    }
+    assert Records(baselines=baselines).notes("table") == ["most"]
